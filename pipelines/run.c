@@ -18,7 +18,7 @@ static bool look(pipe_workspace *workspace, const pipe_plan *plan, const pipe_re
                  avo_error *err)
 {
     int stale;
-    if (!pipe_ask(workspace, plan->jobs, false, err) ||
+    if (!pipe_ask(workspace, plan->jobs, plan->typed, false, err) ||
         !pipe_judge_all(workspace, plan->jobs, request->jobs.force, &stale, err))
         return false;
     if (request->json)
@@ -45,7 +45,8 @@ static bool execute(pipe_workspace *workspace, const pipe_plan *plan, const pipe
     how.force = force;
     bool local = request->executor == PIPE_LOCAL, killed;
     int stale;
-    if (!pipe_ask(workspace, jobs, true, err) || !pipe_judge_all(workspace, jobs, force, &stale, err))
+    if (!pipe_ask(workspace, jobs, plan->typed, true, err) ||
+        !pipe_judge_all(workspace, jobs, force, &stale, err))
         return false;
     if (stale == 0) {
         note_fresh(plan);
@@ -107,7 +108,7 @@ bool pipe_fetch(const pipe_plan *plan, int cores, avo_error *err)
         has_data |= ((pipe_job *)plan->jobs->pdata[i])->url != NULL;
     if ((has_data &&
          !(pipe_workspace_lock(workspace, err) && pipe_download_all(workspace, plan->jobs, err))) ||
-        !pipe_ask(workspace, plan->jobs, true, err))
+        !pipe_ask(workspace, plan->jobs, plan->typed, true, err))
         return false;
     g_autoptr(GHashTable) printed = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < plan->jobs->len; i++) {

@@ -1,4 +1,5 @@
 /* Reads a recipe: its files, then the overrides, and then the checks that span several keys. */
+#include <math.h>
 #include <string.h>
 
 #include "common/base/files.h"
@@ -31,7 +32,8 @@ static char *locate(const char *source, const char *folder, avo_error *err)
     g_autofree char *named = g_strdup_printf("%s/%s.yaml", shipped, lower);
     if (bare && g_file_test(named, G_FILE_TEST_EXISTS))
         return g_steal_pointer(&named);
-    g_autofree char *path = folder ? g_canonicalize_filename(source, folder) : g_strdup(source);
+    g_autofree char *expanded = avo_path_expand_home(source);
+    g_autofree char *path = folder ? g_canonicalize_filename(expanded, folder) : g_strdup(expanded);
     if (!bare || g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return g_steal_pointer(&path);
     g_autofree char *hint = shipped_hint(source, shipped);
@@ -101,7 +103,8 @@ static bool anchor_weights(train_recipe *recipe, const char *folder, avo_error *
 {
     if (!*recipe->weights || g_str_has_prefix(recipe->weights, AVO_HUB_SCHEME))
         return true;
-    g_autofree char *path = g_canonicalize_filename(recipe->weights, folder);
+    g_autofree char *expanded = avo_path_expand_home(recipe->weights);
+    g_autofree char *path = g_canonicalize_filename(expanded, folder);
     return augment_setting_parse(augment_setting_find(train_recipe_keys, "weights"), path, recipe, err);
 }
 
@@ -181,7 +184,9 @@ static bool settle_stages(train_recipe *recipe, avo_error *err)
     for (int i = 0; i < recipe->stage_count; i++) {
         train_stage stage = recipe->stages[i];
         if (recipe->max_epochs && stage.epochs > recipe->max_epochs) {
-            stage.warmup_epochs *= (double)recipe->max_epochs / stage.epochs;
+            double share = (double)recipe->max_epochs / stage.epochs;
+            stage.warmup_epochs *= share;
+            stage.decay_epochs = (int)ceil(stage.decay_epochs * share);
             stage.epochs = recipe->max_epochs;
         }
         if (stage.epochs)

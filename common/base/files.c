@@ -129,6 +129,11 @@ bool avo_tree_remove(const char *path, avo_error *err)
     return walk(path, 0, remove_entry, NULL, err) || avo_fail_within(err, "cannot remove %s", path);
 }
 
+char *avo_path_expand_home(const char *path)
+{
+    return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL) : g_strdup(path);
+}
+
 char *avo_path_resolve(const char *path)
 {
     char *real = realpath(path, NULL);

@@ -24,6 +24,9 @@ AVO_CHECKED GPtrArray *avo_folder_list(const char *folder, avo_error *err);
 /* Removes a file or a tree without following links. A missing path is no error. */
 AVO_CHECKED bool avo_tree_remove(const char *path, avo_error *err);
 
+/* The path with the home folder in place of a leading "~/", which no shell expands in a file or after an =.
+ */
+char *avo_path_expand_home(const char *path);
 /* An absolute path without links, as far as it exists. */
 char *avo_path_resolve(const char *path);
 /* The path that leads from the folder `from` to `to`. */

@@ -75,7 +75,7 @@ static void judge_ready(scheduler *s)
         g_autoptr(GPtrArray) alone = g_ptr_array_new();
         g_ptr_array_add(alone, job);
         avo_error cause;
-        if ((job->ask_later && !pipe_ask(s->workspace, alone, true, &cause)) ||
+        if ((job->ask_later && !pipe_ask(s->workspace, alone, NULL, true, &cause)) ||
             !pipe_judge(s->workspace, job, s->options->force, &cause)) {
             fail(s, job, &cause);
         } else if (job->reason) {

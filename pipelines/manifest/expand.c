@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/base/files.h"
 #include "common/base/text.h"
 
 enum {
@@ -39,6 +40,19 @@ bool pipe_scope_spend(pipe_scope *scope, size_t bytes, const avo_yaml *at, avo_e
     return scope->spent <= MOST_BYTES ||
            avo_yaml_fail(at, err, "the manifest expands to more than %d MiB; split the study",
                          MOST_BYTES >> 20);
+}
+
+bool pipe_scope_reject(const pipe_scope *scope, const char *value, avo_error *err)
+{
+    err->wrong_call = g_strv_contains((const char *const *)scope->manifest->typed->pdata, value);
+    return false;
+}
+
+bool pipe_scope_boolean(const pipe_scope *scope, const avo_yaml *at, const char *what, const char *text,
+                        bool *value, avo_error *err)
+{
+    avo_yaml node = {.file = at->file, .line = at->line, .text = (char *)text};
+    return avo_yaml_boolean(&node, what, value, err) || pipe_scope_reject(scope, text, err);
 }
 
 /* `text` follows a $. Returns what follows the reference, or NULL if it is malformed. */
@@ -134,11 +148,8 @@ static bool add_variable(pipe_scope *scope, const pipe_entry *entry, const pipe_
               : entry->node->kind == AVO_YAML_MAP ? add_range(scope, entry->node, bound, values, err)
                                                   : add_items(scope, entry->node, bound, values, err);
     for (guint i = first; ok && i < values->len; i++) {
-        char *value = values->pdata[i];
-        if (g_str_has_prefix(value, "~/")) { /* most shells leave data=~/x as it is */
-            values->pdata[i] = g_build_filename(g_get_home_dir(), value + 2, NULL);
-            g_free(value);
-        }
+        g_autofree char *value = values->pdata[i];
+        values->pdata[i] = avo_path_expand_home(value);
     }
     return ok;
 }
@@ -184,9 +195,8 @@ static bool add_pieces(pipe_scope *scope, const pipe_entry *entry, const referen
         return false;
     if (!r->if_true || pieces->len == 0)
         return true;
-    avo_yaml value = {.file = at->file, .line = at->line, .text = pieces->pdata[0]};
     bool on;
-    if (!avo_yaml_boolean(&value, r->name, &on, err))
+    if (!pipe_scope_boolean(scope, at, r->name, pieces->pdata[0], &on, err))
         return false;
     g_ptr_array_set_size(pieces, 0);
     if (on)
@@ -303,8 +313,7 @@ bool pipe_expand_number(pipe_scope *scope, const avo_yaml *map, const char *key,
         bool named = node->text && *node->text == '$';
         avo_yaml_fail(node, err, "%s must be a whole number from %d to %d, not '%s'",
                       named ? node->text + 1 : key, least, PIPE_MOST_JOBS, text);
-        err->wrong_call = named;
-        return false;
+        return pipe_scope_reject(scope, text, err);
     }
     *number = (int)value;
     return true;

@@ -44,6 +44,11 @@ AVO_CHECKED bool pipe_expand_text(pipe_scope *scope, const avo_yaml *map, const 
 AVO_CHECKED bool pipe_expand_number(pipe_scope *scope, const avo_yaml *map, const char *key,
                                     const pipe_binding *bound, int least, int *number, avo_error *err);
 
+/* After `err` has been filled about a value: makes it a wrong call if the command line gave that value. */
+bool pipe_scope_reject(const pipe_scope *scope, const char *value, avo_error *err);
+/* Reads expanded text as true or false. */
+AVO_CHECKED bool pipe_scope_boolean(const pipe_scope *scope, const avo_yaml *at, const char *what,
+                                    const char *text, bool *value, avo_error *err);
 /* Counts memory that expansion makes, and fails once a manifest has made too much. */
 AVO_CHECKED bool pipe_scope_spend(pipe_scope *scope, size_t bytes, const avo_yaml *at, avo_error *err);
 const char *pipe_binding_value(const pipe_binding *bound, const char *name);

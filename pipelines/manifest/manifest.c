@@ -5,6 +5,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "pipelines/manifest/words.h"
 
 enum {
     MOST_EXTENDED = 8
@@ -203,7 +204,8 @@ pipe_manifest *pipe_manifest_from(avo_yaml *tree, avo_error *err)
     *manifest = (pipe_manifest){.path = g_strdup(tree->file),
                                 .entries = g_ptr_array_new_with_free_func(entry_free),
                                 .by_name = g_hash_table_new(g_str_hash, g_str_equal),
-                                .trees = g_ptr_array_new_with_free_func((GDestroyNotify)avo_yaml_free)};
+                                .trees = g_ptr_array_new_with_free_func((GDestroyNotify)avo_yaml_free),
+                                .typed = pipe_strings_new()};
     g_autofree char *stem = g_path_get_basename(tree->file);
     stem[strcspn(stem, ".")] = '\0';
     add_entry(manifest, PIPE_VARIABLE, "work", g_build_filename("work", stem, NULL));
@@ -258,6 +260,7 @@ void pipe_manifest_free(pipe_manifest *manifest)
     g_hash_table_unref(manifest->by_name);
     g_ptr_array_unref(manifest->entries);
     g_ptr_array_unref(manifest->trees);
+    g_ptr_array_unref(manifest->typed);
     g_free(manifest);
 }
 
@@ -272,5 +275,9 @@ bool pipe_manifest_assign(pipe_manifest *manifest, const char *assignment, avo_e
     }
     g_free(entry->given);
     entry->given = g_strdup(value);
+    g_ptr_array_add(manifest->typed, g_strdup(value));
+    g_auto(GStrv) items = g_strsplit(value, ",", -1);
+    for (char **item = items; *item; item++)
+        g_ptr_array_add(manifest->typed, g_strdup(g_strstrip(*item)));
     return true;
 }

@@ -22,6 +22,7 @@ typedef struct {
     GPtrArray *entries; /* pipe_entry, in the order written */
     GHashTable *by_name;
     GPtrArray *trees;
+    GPtrArray *typed; /* the values that the command line gave, whole and item by item */
 } pipe_manifest;
 
 /* `name` is a path, or the name of a shipped manifest. Returns the path, the caller's to g_free. */

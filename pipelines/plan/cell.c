@@ -120,7 +120,8 @@ static bool read_size(pipe_scope *scope, const avo_yaml *node, const char *key, 
         return true;
     static const char units[] = "KMGT";
     if (!g_regex_match_simple("^[0-9]{1,6}(\\.[0-9]+)? ?[KMGT](i?B)?$", text, G_REGEX_CASELESS, 0))
-        return avo_yaml_fail(avo_yaml_get(node, key), err, "%s must be a size such as 500M or 16G", key);
+        return avo_yaml_fail(avo_yaml_get(node, key), err, "%s must be a size such as 500M or 16G", key) ||
+               pipe_scope_reject(scope, text, err);
     char *unit;
     double number = g_ascii_strtod(text, &unit);
     int power = (int)(strchr(units, g_ascii_toupper(unit[*unit == ' '])) - units) + 1;
@@ -143,17 +144,14 @@ static bool read_resources(pipe_scope *scope, const avo_yaml *node, const pipe_b
     if (memory)
         g_ptr_array_add(job->sbatch, g_strdup_printf("--mem=%" G_GINT64_FORMAT "M", MAX(memory >> 20, 1)));
     if (time && !g_regex_match_simple("^([0-9]+-)?[0-9]+(:[0-9]+){0,2}$", time, 0, 0))
-        return avo_yaml_fail(avo_yaml_get(node, "time"), err, "time must be minutes, H:MM:SS or D-H:MM:SS");
+        return avo_yaml_fail(avo_yaml_get(node, "time"), err, "time must be minutes, H:MM:SS or D-H:MM:SS") ||
+               pipe_scope_reject(scope, time, err);
     if (time)
         g_ptr_array_add(job->sbatch, g_strconcat("--time=", time, NULL));
-    if (gpu) {
-        avo_yaml value = *avo_yaml_get(node, "gpu");
-        value.text = gpu;
-        bool wanted;
-        if (!avo_yaml_boolean(&value, "gpu", &wanted, err))
-            return false;
-        job->gpu = wanted ? PIPE_GPU_REQUIRED : job->gpu;
-    }
+    bool wanted = false;
+    if (gpu && !pipe_scope_boolean(scope, avo_yaml_get(node, "gpu"), "gpu", gpu, &wanted, err))
+        return false;
+    job->gpu = wanted ? PIPE_GPU_REQUIRED : job->gpu;
     return pipe_expand_words(scope, avo_yaml_get(node, "sbatch"), cell, job->sbatch, err);
 }
 

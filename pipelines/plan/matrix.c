@@ -55,7 +55,8 @@ static bool read_axes(drafter *d, matrix *m, avo_error *err)
         for (guint j = 0; j < a->values->len; j++)
             if (!g_hash_table_insert(a->positions, a->values->pdata[j], GUINT_TO_POINTER(j + 1)))
                 return avo_yaml_fail(names, err, "%s holds '%s' twice; keep one", a->name,
-                                     (char *)a->values->pdata[j]);
+                                     (char *)a->values->pdata[j]) ||
+                       pipe_scope_reject(&d->scope, a->values->pdata[j], err);
         cells *= a->values->len;
         if (d->drafts->len + cells > PIPE_MOST_JOBS)
             return avo_yaml_fail(names, err, "the manifest has more than %d jobs; split the study",

@@ -119,7 +119,8 @@ pipe_plan *pipe_plan_make(const pipe_manifest *manifest, const GPtrArray *target
 {
     g_autoptr(pipe_plan) plan = g_new(pipe_plan, 1);
     *plan = (pipe_plan){.jobs = g_ptr_array_new(),
-                        .all = g_ptr_array_new_with_free_func((GDestroyNotify)pipe_job_free)};
+                        .all = g_ptr_array_new_with_free_func((GDestroyNotify)pipe_job_free),
+                        .typed = g_ptr_array_ref(manifest->typed)};
     g_autoptr(GPtrArray) drafts = pipe_draft_manifest(manifest, lenient, &plan->work, err);
     if (!drafts || !pipe_drafts_link(drafts, plan->work, err))
         return NULL;
@@ -147,5 +148,6 @@ void pipe_plan_free(pipe_plan *plan)
     g_free(plan->work);
     g_ptr_array_unref(plan->jobs);
     g_ptr_array_unref(plan->all);
+    g_ptr_array_unref(plan->typed);
     g_free(plan);
 }

@@ -6,8 +6,9 @@
 
 typedef struct {
     char *work;
-    GPtrArray *jobs; /* pipe_job */
-    GPtrArray *all;  /* owns them, and those that no target needs */
+    GPtrArray *jobs;  /* pipe_job */
+    GPtrArray *all;   /* owns them, and those that no target needs */
+    GPtrArray *typed; /* the values that the command line gave */
 } pipe_plan;
 
 /* `targets` holds names of targets, stages or jobs, or paths of outputs; it may be empty.

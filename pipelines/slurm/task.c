@@ -48,7 +48,7 @@ static ending run_job(pipe_workspace *workspace, pipe_job *job, bool force, avo_
 {
     g_autoptr(GPtrArray) alone = g_ptr_array_new();
     g_ptr_array_add(alone, job);
-    if (!pipe_ask(workspace, alone, true, err) || !pipe_judge(workspace, job, force, err))
+    if (!pipe_ask(workspace, alone, NULL, true, err) || !pipe_judge(workspace, job, force, err))
         return FAILED;
     if (pipe_job_succeeded(job))
         return SUCCEEDED;

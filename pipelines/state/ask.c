@@ -21,6 +21,7 @@ typedef struct {
     GHashTable *stamps;    /* by path */
     GHashTable *paths;     /* by source */
     char *here;
+    const GPtrArray *typed;
 } asker;
 
 char *pipe_capture(const char *const *argv, avo_error *err)
@@ -162,12 +163,25 @@ static bool add_need(asker *a, pipe_job *job, const char *source, bool fetch, av
     return true;
 }
 
+/* True if the complaint holds one of the values as a word of its own. */
+static bool mentions_any(const char *complaint, const GPtrArray *values)
+{
+    for (guint i = 0; values && i < values->len; i++) {
+        g_autofree char *value = g_regex_escape_string(values->pdata[i], -1);
+        g_autofree char *pattern = g_strconcat("[ '=]", value, "([ ';:]|$)", NULL);
+        if (*value && g_regex_match_simple(pattern, complaint, G_REGEX_RAW, 0))
+            return true;
+    }
+    return false;
+}
+
 static bool take_answers(asker *a, pipe_job *job, const question *version, const question *needs, bool fetch,
                          avo_error *err)
 {
     job->ask_later = names_pending_input(job, needs->answer ? needs->answer : needs->complaint);
     if (!needs->answer && !job->ask_later)
-        return avo_fail(err, "%s", needs->complaint);
+        return (mentions_any(needs->complaint, a->typed) ? avo_fail_call : avo_fail)(err, "%s",
+                                                                                     needs->complaint);
     if (!version->answer)
         return avo_fail(err, "%s", version->complaint);
     job->result_version = (int)g_ascii_strtoll(version->answer, NULL, 10);
@@ -209,13 +223,15 @@ static bool ask_all(asker *a, pipe_workspace *workspace, const GPtrArray *jobs, 
     return true;
 }
 
-bool pipe_ask(pipe_workspace *workspace, const GPtrArray *jobs, bool fetch, avo_error *err)
+bool pipe_ask(pipe_workspace *workspace, const GPtrArray *jobs, const GPtrArray *typed, bool fetch,
+              avo_error *err)
 {
     g_autoptr(GHashTable) questions = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, question_free);
     g_autoptr(GHashTable) stamps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     g_autofree char *here = g_get_current_dir();
-    asker a = {.questions = questions, .open = open, .stamps = stamps, .paths = paths, .here = here};
+    asker a = {
+        .questions = questions, .open = open, .stamps = stamps, .paths = paths, .here = here, .typed = typed};
     return ask_all(&a, workspace, jobs, fetch, err);
 }

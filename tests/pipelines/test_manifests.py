@@ -164,6 +164,10 @@ CALLS = {
     "data=x seeds=two": "seeds must be a whole number",
     "data=x work=": "work must name one folder",
     "data=": "add data=...",
+    "data=x seed=1,1": "holds '1' twice",
+    "data=x loud=maybe": "loud must be true or false",
+    "data=x memory=lots": "such as 500M",
+    "data=--wrong": "unknown option '--wrong'",
     "data=x --detach": "--executor slurm",
 }
 
@@ -171,10 +175,17 @@ CALLS = {
 @pytest.mark.parametrize("words", CALLS)
 def test_a_wrong_call_has_status_2(study, words):
     study.manifest("""
-        variables: {data: , seeds: 1, seed: {count: $seeds}}
-        stages: {train: {matrix: seed, run: echo $data}}
+        variables: {data: , seeds: 1, seed: {count: $seeds}, loud: no, memory: 1G}
+        stages:
+          train: {matrix: seed, memory: $memory, run: "avocet stub -o $work/$seed $data ${loud?-v}"}
     """)
     assert CALLS[words] in study.run(*words.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("stage", ["avocet stub -o x $data --wrong", "{run: echo $data, cores: $n}"])
+def test_a_mistake_in_the_file_keeps_status_1_beside_a_typed_value(study, stage):
+    study.manifest(f"variables: {{data: , n: many}}\nstages:\n  a: {stage}")
+    assert "m.yaml:3" in study.run("data=wrong", status=1).stderr
 
 
 def test_a_disk_that_is_plainly_too_small(study):

@@ -44,11 +44,10 @@ const char *avo_survey_index(avo_survey *survey, int entry, size_t *size, avo_er
     const char *text = file->head ? g_bytes_get_data(file->head, size) : NULL;
     if (file->problem || (int64_t)*size < file->size) {
         bool too_large = !file->problem || file->size > AVO_ARCHIVE_MAX_KEPT_BYTES;
-        avo_fail(
-            err, "%s: %s", file->name,
-            too_large
-                ? "past the limit of 128 MiB for all index files together; drop columns or other CSV files"
-                : file->problem);
+        avo_fail(err, "%s: %s", file->name,
+                 too_large ? "past the limit of 128 MiB for all index files together; drop columns or other "
+                             "CSV files, or give --layout folders"
+                           : file->problem);
         return NULL;
     }
     survey->verdicts[entry].ignored = "an index file";
@@ -152,7 +151,7 @@ static GPtrArray *count_spellings(const avo_survey *survey, GHashTable *spelling
 }
 
 /* Lists the classes, each under its most common spelling, and gives every spelling its label. */
-static void settle_classes(avo_survey *survey, GHashTable *spellings)
+static bool settle_classes(avo_survey *survey, GHashTable *spellings, avo_error *err)
 {
     avo_layout *layout = survey->layout;
     g_autoptr(GPtrArray) all = count_spellings(survey, spellings);
@@ -162,6 +161,10 @@ static void settle_classes(avo_survey *survey, GHashTable *spellings)
         g_autofree char *name = g_utf8_normalize(s->name, -1, G_NORMALIZE_NFC);
         g_autofree char *folded = avo_class_fold(name);
         s->name = g_hash_table_lookup(by_fold, folded);
+        if (!s->name && layout->classes->len == AVO_SET_MAX_CLASSES)
+            return avo_fail(err,
+                            "it has more than the limit of %d classes, such as '%s'; are these the labels?",
+                            AVO_SET_MAX_CLASSES, name);
         if (!s->name) {
             s->name = avo_survey_text(survey, "%s", name);
             g_hash_table_insert(by_fold, g_steal_pointer(&folded), (char *)s->name);
@@ -180,6 +183,7 @@ static void settle_classes(avo_survey *survey, GHashTable *spellings)
             bsearch(&s->name, layout->classes->pdata, layout->classes->len, sizeof(char *), compare_names);
         s->label = (int)(place - layout->classes->pdata);
     }
+    return true;
 }
 
 /* Keys are composed (NFC), so that a zip from a Mac gives the same set, unless two files would then share
@@ -232,8 +236,13 @@ static void list_files(avo_survey *survey, GHashTable *spellings)
         g_array_sort(layout->photos[split], compare_keys);
 }
 
-static bool fail_classless(int images, const char *table, avo_error *err)
+static bool fail_classless(const avo_survey *survey, int images, const char *table, avo_error *err)
 {
+    if (survey->unmatched)
+        return avo_fail(err,
+                        "its %d images have no classes, because %s; write the files' names there, or name "
+                        "their column with --path-column",
+                        images, survey->unmatched);
     if (table)
         return avo_fail(
             err,
@@ -267,16 +276,14 @@ static bool check_usable(const avo_survey *survey, avo_error *err)
         return avo_fail(err,
                         "none of its %d files is an image; if it holds further archives, give one of those",
                         survey->count);
-    if (classes > AVO_SET_MAX_CLASSES)
-        return avo_fail(err, "it has %u classes, past the limit of %d; are these the labels?", classes,
-                        AVO_SET_MAX_CLASSES);
     if (placed == 0 && survey->missing->len > 0)
         return avo_fail(err, "none of the images in its index is there; the first is %s",
                         (char *)survey->missing->pdata[0]);
     /* One folder of images beside a table is a flat folder whose index was not understood, not a class. */
     bool guessed = survey->layout->kind == AVO_LAYOUT_FOLDERS && survey->options->kind == AVO_LAYOUT_AUTO;
     bool flat = guessed && classes == 1 && table;
-    return (placed > 0 && !flat && (classes > 0 || placed == images)) || fail_classless(images, table, err);
+    return (placed > 0 && !flat && (classes > 0 || placed == images)) ||
+           fail_classless(survey, images, table, err);
 }
 
 avo_layout *avo_layout_read(const avo_entry *entries, int count, const avo_layout_options *options,
@@ -295,8 +302,7 @@ avo_layout *avo_layout_read(const avo_entry *entries, int count, const avo_layou
     if (!judge(&survey, err))
         return NULL;
     g_autoptr(GHashTable) spellings = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    settle_classes(&survey, spellings);
-    if (!check_usable(&survey, err))
+    if (!settle_classes(&survey, spellings, err) || !check_usable(&survey, err))
         return NULL;
     list_files(&survey, spellings);
     return g_steal_pointer(&layout);

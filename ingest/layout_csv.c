@@ -12,9 +12,8 @@ enum {
 };
 
 static const avo_csv_column usual_columns[COLUMN_COUNT] = {
-    {"filepaths|filepath|image path|img path|path|paths|filename|filenames|fname|image file|image name|img "
-     "name|"
-     "file|image|images|img|image id|img id|key|id|id code|name",
+    {"filepaths|filepath|image path|img path|path|paths|filename|filenames|fname|image file|image name|"
+     "img name|file|image|images|img|image id|img id|key|id|id code|name",
      false},
     {"label|labels|class|class name|species|breed|category|target|diagnosis|class id|category id|class index",
      true},
@@ -53,9 +52,12 @@ static int folder_split(const avo_survey *survey, int entry)
     return avo_split_in_path(name, avo_folder_length(name), &start);
 }
 
-/* Tools that read labels as numbers write 40 back as 40.0. */
+/* Tools that read labels as numbers write 40 back as 40.0, and each has its word for an empty cell. */
 static const char *class_of(avo_survey *survey, const char *label)
 {
+    static const char *const blanks[] = {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", NULL};
+    if (g_strv_contains(blanks, label))
+        return NULL;
     g_autofree char *name = g_strdup(label);
     if (strpbrk(name, ".,"))
         avo_plain_number(name);
@@ -92,6 +94,17 @@ static bool list_image(reading *r, int entry, avo_verdict row, bool stated, int 
     return true;
 }
 
+/* An id that went through a spreadsheet may have become 7.0. */
+static int find_image(const reading *r, const char *index_name, const char *path, int split)
+{
+    g_autofree char *folder = g_strndup(index_name, avo_folder_length(index_name));
+    int entry = avo_finder_find(r->finder, folder, path, split);
+    if (entry != AVO_MISSING || !g_str_has_suffix(path, ".0"))
+        return entry;
+    g_autofree char *id = g_strndup(path, strlen(path) - strlen(".0"));
+    return avo_finder_find(r->finder, folder, id, split);
+}
+
 /* Reads one row. A column decides the split; then a name such as valid.csv; then the image's folder. */
 static bool read_row(reading *r, int file, const avo_csv *csv, int row, avo_error *err)
 {
@@ -101,8 +114,7 @@ static bool read_row(reading *r, int file, const avo_csv *csv, int row, avo_erro
     int line = avo_csv_line(csv, row);
     int split = *split_cell ? avo_split_named(split_cell, strlen(split_cell))
                             : avo_split_named(base, strlen(base) - strlen(".csv"));
-    g_autofree char *folder = g_strndup(name, avo_folder_length(name));
-    int entry = avo_finder_find(r->finder, folder, path, split);
+    int entry = find_image(r, name, path, split);
     if (entry == AVO_AMBIGUOUS)
         return avo_fail(err,
                         "%s: line %d has '%s', which fits several images; write its folder and extension too",
@@ -146,6 +158,10 @@ static bool read_file(reading *r, int file, avo_error *err)
         if (!read_row(r, file, csv, row, err))
             return false;
     if ((int)(survey->missing->len - missed) / 2 == avo_csv_rows(csv)) { /* it is about something else */
+        if (avo_csv_rows(csv) > 0 && !survey->unmatched)
+            survey->unmatched =
+                avo_survey_text(survey, "%s names none of them: line %d has '%s'", survey->entries[file].name,
+                                avo_csv_line(csv, 0), avo_csv_cell(csv, 0, PATH));
         g_ptr_array_set_size(survey->missing, (int)missed);
         survey->verdicts[file].ignored = "a table that names none of the images";
     }
@@ -157,6 +173,12 @@ static bool agrees(GHashTable *firsts, const char *key, const char *value)
     if (!g_hash_table_contains(firsts, key))
         g_hash_table_insert(firsts, (char *)key, (char *)value);
     return same_class(g_hash_table_lookup(firsts, key), value);
+}
+
+static const char *own_folder(avo_survey *survey, int entry)
+{
+    g_autofree char *path = g_path_get_dirname(survey->entries[entry].name);
+    return avo_survey_text(survey, "%s", avo_base_name(path));
 }
 
 /* Whether the images' own folders sort them into the same classes as the rows do. Folders then decide, since
@@ -171,15 +193,81 @@ static bool repeats_folders(const reading *r)
         const avo_verdict *v = &survey->verdicts[i];
         if (!v->class_name)
             continue;
-        g_autofree char *path = g_path_get_dirname(survey->entries[i].name);
-        const char *folder = avo_survey_text(survey, "%s", avo_base_name(path));
-        bool moved = r->stated[i] && v->split != AVO_TRAIN && folder_split(survey, i) <= AVO_TRAIN;
+        const char *folder = own_folder(survey, i);
+        bool moved = r->stated[i] && (int)v->split != MAX(folder_split(survey, i), AVO_TRAIN);
         if (moved || avo_split_named(folder, strlen(folder)) > AVO_TRAIN)
             return false; /* only the rows know this image's split, or its label */
         agreeing +=
             agrees(class_of_folder, folder, v->class_name) && agrees(folder_of_class, v->class_name, folder);
     }
     return g_hash_table_size(class_of_folder) > 1 && agreeing > r->labelled * 0.9;
+}
+
+static GHashTable *class_set_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static bool class_set_has(GHashTable *classes, const char *name)
+{
+    g_autofree char *folded = avo_class_fold(name);
+    return g_hash_table_contains(classes, folded);
+}
+
+/* A row that moves a photo to another folder's class is a correction or is stale. Only the user knows. */
+static bool check_uncorrected(const reading *r, avo_error *err)
+{
+    avo_survey *survey = r->survey;
+    g_autoptr(GHashTable) folders = class_set_new();
+    g_autoptr(GArray) differing = g_array_new(FALSE, FALSE, sizeof(int));
+    for (int i = 0; i < survey->count; i++) {
+        const char *folder = survey->verdicts[i].class_name ? own_folder(survey, i) : NULL;
+        if (folder && same_class(folder, survey->verdicts[i].class_name))
+            g_hash_table_add(folders, avo_class_fold(folder));
+        else if (folder)
+            g_array_append_val(differing, i);
+    }
+    for (guint k = 0; k < differing->len; k++) {
+        int i = g_array_index(differing, int, k);
+        if (class_set_has(folders, survey->verdicts[i].class_name))
+            return avo_fail(err,
+                            "line %d of %s gives %s the class '%s', and its folder another; say which holds, "
+                            "with --layout csv or --layout folders",
+                            r->lines[i], survey->entries[r->files[i]].name, survey->entries[i].name,
+                            survey->verdicts[i].class_name);
+    }
+    return true;
+}
+
+/* A split that no row labels keeps its class folders, if they share a class with the rows: often only the
+ * test photos have a table. Returns false if that would lose the training photos. */
+static bool add_class_folders(avo_survey *survey)
+{
+    g_autofree avo_verdict *by_folder = g_new0(avo_verdict, survey->count);
+    g_autoptr(GHashTable) labels = class_set_new();
+    bool listed[AVO_SPLIT_COUNT] = {0}, offered[AVO_SPLIT_COUNT] = {0}, shares[AVO_SPLIT_COUNT] = {0};
+    for (int i = 0; i < survey->count; i++) {
+        const avo_verdict *v = &survey->verdicts[i];
+        by_folder[i].is_image = v->is_image;
+        if (v->class_name) {
+            listed[v->split] = true;
+            g_hash_table_add(labels, avo_class_fold(v->class_name));
+        }
+    }
+    avo_survey folders = *survey;
+    folders.verdicts = by_folder;
+    avo_survey_folders(&folders);
+    for (int i = 0; i < survey->count; i++) {
+        avo_verdict *v = &by_folder[i];
+        if (listed[v->split] || survey->verdicts[i].class_name)
+            v->class_name = NULL;
+        offered[v->split] |= v->class_name != NULL;
+        shares[v->split] |= v->class_name && class_set_has(labels, v->class_name);
+    }
+    for (int i = 0; i < survey->count; i++)
+        if (by_folder[i].class_name && shares[by_folder[i].split])
+            survey->verdicts[i] = by_folder[i];
+    return shares[AVO_TRAIN] || !offered[AVO_TRAIN];
 }
 
 static void settle_unlabelled(avo_survey *survey)
@@ -214,13 +302,20 @@ bool avo_survey_csv(avo_survey *survey, bool *found, avo_error *err)
         if (avo_is_csv_index(survey->entries[i].name) && avo_survey_is_candidate(survey, i))
             ok = read_file(&r, i, err);
     avo_finder_free(r.finder);
-    if (!ok && free_choice && avo_survey_has_split_folders(survey)) {
-        g_ptr_array_add(survey->layout->notes,
-                        g_strdup_printf("going by the folders alone, because %s", err->message));
+    bool sorted = free_choice && avo_survey_has_split_folders(survey);
+    if (!ok && !sorted)
+        return false;
+    if (ok && r.labelled == 0)
         return true;
-    }
-    *found = ok && r.labelled > 0 && !(free_choice && repeats_folders(&r));
+    if (ok && free_choice && repeats_folders(&r))
+        return check_uncorrected(&r, err);
+    *found = ok && (!sorted || add_class_folders(survey));
     if (*found)
         settle_unlabelled(survey);
-    return ok;
+    else
+        g_ptr_array_add(
+            survey->layout->notes,
+            g_strdup_printf("going by the folders alone, because %s",
+                            ok ? "no label in a CSV file names a training folder" : err->message));
+    return true;
 }

@@ -79,14 +79,22 @@ static void place(avo_survey *survey, int entry, avo_split split, const char *cl
         (avo_verdict){.is_image = true, .placed = true, .split = split, .class_name = name};
 }
 
-/* test/test/ and test/images/ hold unlabelled photos, unless other folders stand beside them. */
+static bool starts_with_any(const char *path, const char *const *folders)
+{
+    while (*folders && g_ascii_strncasecmp(path, *folders, strlen(*folders)) != 0)
+        folders++;
+    return *folders != NULL;
+}
+
+/* test/test/, test/images/ and test/unknown/ hold unlabelled photos, unless other folders stand beside them.
+ */
 static bool is_only_a_holder(const GArray *images, avo_split split)
 {
+    static const char *const holders[] = {"images/", "unknown/", "unlabeled/", "unlabelled/", NULL};
     for (guint i = 0; i < images->len; i++) {
         const char *rest = g_array_index(images, cursor, i).rest;
-        size_t length = first_folder_length(rest);
-        if (length > 0 && first_split(rest) != (int)split &&
-            g_ascii_strncasecmp(rest, "images/", length) != 0)
+        if (first_folder_length(rest) > 0 && first_split(rest) != (int)split &&
+            !starts_with_any(rest, holders))
             return false;
     }
     return true;
@@ -167,12 +175,43 @@ static void place_by_class(avo_survey *survey, const GArray *images)
     }
 }
 
+/* The part of `path` above the first of its folders that is one of `folders`, or NULL. */
+static char *parent_of_any(const char *path, const char *const *folders)
+{
+    size_t at = 0;
+    for (size_t length; (length = first_folder_length(path + at)) > 0; at += length)
+        if (starts_with_any(path + at, folders))
+            return g_strndup(path, at);
+    return NULL;
+}
+
+/* Leaves out masks/ and the like beside images/, which would pass for two classes. */
+static GArray *list_photos(avo_survey *survey)
+{
+    static const char *const photos[] = {"images/", NULL};
+    static const char *const masks[] = {"masks/", "segmentations/", "annotations/", "labels/", NULL};
+    g_autoptr(GHashTable) parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int i = 0; i < survey->count; i++) {
+        char *parent = survey->verdicts[i].is_image ? parent_of_any(survey->entries[i].name, photos) : NULL;
+        if (parent)
+            g_hash_table_add(parents, parent);
+    }
+    GArray *images = g_array_new(FALSE, FALSE, sizeof(cursor));
+    for (int i = 0; i < survey->count; i++) {
+        if (!survey->verdicts[i].is_image)
+            continue;
+        g_autofree char *parent = parent_of_any(survey->entries[i].name, masks);
+        if (parent && g_hash_table_contains(parents, parent))
+            survey->verdicts[i] = (avo_verdict){.ignored = "a mask, going by its folder beside images/"};
+        else
+            g_array_append_vals(images, &(cursor){i, survey->entries[i].name}, 1);
+    }
+    return images;
+}
+
 void avo_survey_folders(avo_survey *survey)
 {
-    g_autoptr(GArray) images = g_array_new(FALSE, FALSE, sizeof(cursor));
-    for (int i = 0; i < survey->count; i++)
-        if (survey->verdicts[i].is_image)
-            g_array_append_vals(images, &(cursor){i, survey->entries[i].name}, 1);
+    g_autoptr(GArray) images = list_photos(survey);
     survey->unplaced = "an image outside the class folders";
     size_t wrapper = unwrap(images), start;
     bool by_split = false;

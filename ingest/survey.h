@@ -21,9 +21,10 @@ typedef struct {
     avo_verdict *verdicts; /* one for each entry */
     int count;
     const avo_layout_options *options;
-    const char *root;     /* the folders that wrap the data set, with a final '/'; NULL until one is known */
-    const char *unplaced; /* why an image without a verdict is ignored */
-    GPtrArray *missing;   /* pairs of a path that an index lists in vain, and the reason */
+    const char *root;      /* the folders that wrap the data set, with a final '/'; NULL until one is known */
+    const char *unplaced;  /* why an image without a verdict is ignored */
+    const char *unmatched; /* about the first table none of whose paths led to an image; or NULL */
+    GPtrArray *missing;    /* pairs of a path that an index lists in vain, and the reason */
     avo_layout *layout;
 } avo_survey;
 

@@ -11,7 +11,8 @@ enum {
     AVO_SET_MIN_SIZE = 8,
     AVO_SET_MAX_SIZE = 4096,
     AVO_SET_MAX_CLASSES = 100000,
-    AVO_SET_MAX_ROWS = 100000000, /* in a split */
+    AVO_SET_MAX_ROWS = 20000000, /* in a split */
+    AVO_SET_MAX_SHARDS = 60000,  /* so that their list fits the limit for set.json */
     AVO_SET_MAX_PARTS = 100000,
     AVO_SHARD_MAX_ROWS = 65536,
     AVO_UNLABELLED = -1,

@@ -78,11 +78,17 @@ void avo_writer_add_batch(avo_set_writer *writer, avo_shard *shard, int first, i
 bool avo_set_writer_plan(avo_set_writer *writer, const int counts[AVO_SPLIT_COUNT], int threads,
                          avo_error *err)
 {
-    for (int split = 0; split < AVO_SPLIT_COUNT; split++) {
+    for (int split = 0, shards = 0; split < AVO_SPLIT_COUNT; split++) {
         if (counts[split] > AVO_SET_MAX_ROWS)
             return avo_fail(err, "%s would have %d rows, past the limit of %d in a split",
                             avo_split_names[split], counts[split], AVO_SET_MAX_ROWS);
         int number = avo_writer_next_number(writer, split);
+        shards += number + (counts[split] + writer->shard_rows - 1) / writer->shard_rows;
+        if (shards > AVO_SET_MAX_SHARDS)
+            return avo_fail(err,
+                            "at %d rows a shard, the set would have more than the limit of %d shards; "
+                            "raise --shard-rows, or make several sets",
+                            writer->shard_rows, AVO_SET_MAX_SHARDS);
         for (int first = 0; first < counts[split]; first += writer->shard_rows, number++)
             if (avo_writer_takes_next(writer))
                 avo_writer_add_batch(writer, avo_writer_add_shard(writer, split, number), first,

@@ -30,6 +30,15 @@ TREES = {
         "train/stray.jpg": None,
         "test/1.jpg": ("test/1.jpg", "test", None),
     },
+    "a test folder for Keras": {
+        "train/a/1.jpg": ("train/a/1.jpg", "train", "a"),
+        "test/unknown/1.jpg": ("test/unknown/1.jpg", "test", None),
+    },
+    "masks beside the images": {
+        "cub/images/a/1.jpg": ("a/1.jpg", "train", "a"),
+        "cub/images/masks/1.jpg": ("masks/1.jpg", "train", "masks"),
+        "cub/segmentations/a/1.png": None,
+    },
     "bare classes": {
         "x/y/a/1.jpg": ("a/1.jpg", "train", "a"),
         "x/y/b/male/1.jpg": ("b/male/1.jpg", "train", "b"),

@@ -18,6 +18,7 @@ FLAT_SAMPLES = {
     [
         "path,label\ntrain/1.jpg,cat\ntrain/2.jpg,dog\ntest/1.jpg,\n",
         "id,breed\n1,cat\n2,dog\n",
+        "id,breed\n1.0,cat\n2.0,dog\n",
         '\ufeffMy pets\r\n\r\nLabel;File Name\r\n cat ;.\\train\\1.JPG\r\n;\r\n"dog";"2.jpg"',
         "\tclass id\timage_path\tclass\n0\t7\t/pets/train/1.jpg\tcat\n1\t8\t../input/train/2.jpg\tdog\n",
     ],
@@ -84,6 +85,7 @@ def test_a_missing_training_photo_does_not_label_a_test_photo(tmp_path):
         ("path,label\n1.jpg,m\xe9sange\n".encode("latin-1"), "line 2 is not UTF-8"),
         ("path,label\n1.jpg,cat\n".encode("utf-16"), "line 1 is not UTF-8"),
         ("path,label\n2,cat\n", "line 2 has '2', which fits several images"),
+        ("path,label\nIMG_1,cat\n", "labels.csv names none of them: line 2 has 'IMG_1'"),
     ],
 )
 def test_a_doubtful_csv_is_an_error(tmp_path, index, cause):
@@ -154,3 +156,30 @@ def test_real_cub(real_data, tmp_path):
         rows = read_split(made.folder, split)
         assert np.array_equal(rows["rect"], rows["box"])
         assert (rows["box"][:, :2] + rows["box"][:, 2:] <= rows["source_size"]).all()
+
+
+SORTED = {f"train/{name}/{i}.jpg": name for name in "ab" for i in range(15)}
+
+
+def test_a_table_of_test_labels_leaves_the_training_folders_their_classes(tmp_path):
+    files = jpegs(*SORTED, "test/1.jpg", "test/2.jpg") | {"test.csv": "file,label\n1.jpg,B\n2.jpg,NA\n"}
+    due = {key: ("train", name) for key, name in SORTED.items()}
+    made = ingest_files(tmp_path, files)
+    assert made.samples == due | {"test/1.jpg": ("test", "b"), "test/2.jpg": ("test", None)}
+
+    made = ingest_files(tmp_path, {"test.csv": "file,label\n1.jpg,7\n"})
+    assert made.samples == due | {"test/1.jpg": ("test", None), "test/2.jpg": ("test", None)}
+    assert "no label in a CSV file names a training folder" in made.stderr
+
+
+def test_a_corrected_label_is_not_overruled_silently(tmp_path):
+    labels = SORTED | {"train/b/9.jpg": "a"}
+    files = jpegs(*labels) | {"meta.csv": "image,label\n" + "".join(f"{k},{v}\n" for k, v in labels.items())}
+    assert "gives train/b/9.jpg the class 'a'" in ingest_files(tmp_path, files, status=1).stderr
+    assert ingest_files(tmp_path, files, "--layout", "csv").samples["train/b/9.jpg"] == ("train", "a")
+
+
+def test_a_split_column_outranks_the_split_folders(tmp_path):
+    rows = "".join(f"{key},{name},train\n" for key, name in (SORTED | {"test/a/1.jpg": "a"}).items())
+    made = ingest_files(tmp_path, jpegs(*SORTED, "test/a/1.jpg") | {"meta.csv": "image,label,split\n" + rows})
+    assert made.samples["test/a/1.jpg"] == ("train", "a")

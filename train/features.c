@@ -8,7 +8,7 @@
 #include "train/predictor.h"
 
 enum {
-    BLOCK_ROWS = 4 * TRAIN_INFERENCE_BATCH,
+    BLOCK_ROWS = 128,
     VIEWS = NN_SHOW_BACKGROUND + 1,
 };
 
@@ -170,7 +170,7 @@ static bool write_block(const train_features *features, block *b, avo_error *err
 static bool compute_blocks(train_features *features, int64_t photos, avo_error *err)
 {
     g_autoptr(train_predictor) body =
-        train_predictor_new(features->device, features->model, TRAIN_BODY, TRAIN_INFERENCE_BATCH, err);
+        train_predictor_new(features->device, features->model, TRAIN_BODY, BLOCK_ROWS, err);
     if (!body)
         return false;
     g_autoptr(avo_progress) progress = avo_progress_start("frozen features", photos, "photos");

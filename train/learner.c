@@ -119,9 +119,3 @@ bool train_learner_step(train_learner *learner, const train_batch *batch, nn_ste
     }
     return true;
 }
-
-bool train_learner_store(train_learner *learner, nn_weights *weights, avo_error *err)
-{
-    return nn_program_store(learner->program, learner->stage->average > 0 ? NN_AVERAGES : NN_VALUES, weights,
-                            err);
-}

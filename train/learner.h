@@ -40,5 +40,3 @@ typedef struct {
  * Of `step`, the number, the rate and the decay count. */
 AVO_CHECKED bool train_learner_step(train_learner *learner, const train_batch *batch, nn_step step,
                                     avo_error *err);
-/* Puts the weights that validation and the model use into `weights`: the averages, if the stage keeps any. */
-AVO_CHECKED bool train_learner_store(train_learner *learner, nn_weights *weights, avo_error *err);

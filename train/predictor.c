@@ -36,9 +36,26 @@ static void build(train_predictor *predictor, train_part part)
     predictor->width = nn_shape_of(g, result).c;
 }
 
-train_predictor *train_predictor_new(nn_device *device, const train_model *model, train_part part, int batch,
+/* Enough samples to keep a card, or every core, busy on the smallest maps; fewer where the photos are large.
+ * It never depends on free memory, since results may depend on it. */
+static int choose_batch(const nn_device *device, const train_model *model, int count)
+{
+    enum {
+        FOR_A_CARD = 128,
+        FOR_A_CORE = 16,
+        USUAL_AREA = 224 * 224
+    };
+    int64_t side = model->framing.input_size;
+    int64_t wanted = nn_device_memory(device) ? FOR_A_CARD : FOR_A_CORE * nn_device_threads(device);
+    int batch =
+        (int)CLAMP(TRAIN_LARGEST_BATCH * USUAL_AREA / (side * side), 1, MIN(wanted, TRAIN_LARGEST_BATCH));
+    return MIN(batch, count);
+}
+
+train_predictor *train_predictor_new(nn_device *device, const train_model *model, train_part part, int count,
                                      avo_error *err)
 {
+    int batch = choose_batch(device, model, count);
     g_autoptr(train_predictor) predictor = g_new(train_predictor, 1);
     *predictor = (train_predictor){
         .model = model,
@@ -50,7 +67,8 @@ train_predictor *train_predictor_new(nn_device *device, const train_model *model
     build(predictor, part);
     predictor->results = g_new(float, (size_t)batch * predictor->width);
     predictor->program = nn_program_new(device, predictor->graph, err);
-    return predictor->program && train_predictor_reload(predictor, err) ? g_steal_pointer(&predictor) : NULL;
+    bool loaded = predictor->program && nn_program_load(predictor->program, model->weights, err);
+    return loaded ? g_steal_pointer(&predictor) : NULL;
 }
 
 void train_predictor_free(train_predictor *predictor)
@@ -62,9 +80,14 @@ void train_predictor_free(train_predictor *predictor)
     g_free(predictor);
 }
 
-bool train_predictor_reload(train_predictor *predictor, avo_error *err)
+int train_predictor_batch(const train_predictor *predictor)
 {
-    return nn_program_load(predictor->program, predictor->model->weights, err);
+    return predictor->graph->batch;
+}
+
+bool train_predictor_borrow(train_predictor *predictor, const train_snapshot *weights, avo_error *err)
+{
+    return train_snapshot_lend(weights, predictor->graph, predictor->program, predictor->model->weights, err);
 }
 
 static bool run(train_predictor *predictor, int rows, avo_error *err)

@@ -6,6 +6,7 @@
 #include "nn/warp.h"
 #include "shards/set.h"
 #include "train/model.h"
+#include "train/snapshot.h"
 
 typedef enum {
     TRAIN_WHOLE, /* photos to logits, with mirrored testing if the model has it */
@@ -14,19 +15,22 @@ typedef enum {
 } train_part;
 
 enum {
-    TRAIN_INFERENCE_BATCH = 32
+    TRAIN_LARGEST_BATCH = 256
 };
 
 typedef struct train_predictor train_predictor;
 
-/* Plans `batch` samples at a time. The device and the model must outlive it. */
+/* For about `count` samples at a time, which it takes in batches that suit the device. The device and the
+ * model must outlive it. */
 AVO_CHECKED train_predictor *train_predictor_new(nn_device *device, const train_model *model, train_part part,
-                                                 int batch, avo_error *err);
+                                                 int count, avo_error *err);
 void train_predictor_free(train_predictor *predictor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(train_predictor, train_predictor_free)
 
-/* Takes up the model's weights again, after they changed. */
-AVO_CHECKED bool train_predictor_reload(train_predictor *predictor, avo_error *err);
+int train_predictor_batch(const train_predictor *predictor);
+/* Takes the snapshot's weights in place of the model's, which may change too. */
+AVO_CHECKED bool train_predictor_borrow(train_predictor *predictor, const train_snapshot *weights,
+                                        avo_error *err);
 
 /* Each of these takes any count, and fills `out` with the logits or features of each. */
 

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "common/cli/progress.h"
-#include "train/learner.h"
 #include "train/schedule.h"
+#include "train/state.h"
 #include "train/validator.h"
 
 typedef struct {
@@ -14,18 +14,23 @@ typedef struct {
     int samples, steps; /* in an epoch */
     train_features *features;
     train_learner *learner;
-    train_validator *validator;       /* NULL without validation photos */
-    nn_weights *best;                 /* what training changes, at the lowest validation loss so far */
+    train_validator *validator;    /* NULL without validation photos */
+    train_snapshot *latest, *best; /* the weights after the last epoch, and after the one that is kept */
+    bool has_best;
+    train_saving *saving;
     int epoch, step;                  /* the position: `step` updates into this epoch */
     double epoch_began, checkpointed; /* on avo_seconds' clock */
 } stage_loop;
 
 static void stage_loop_clear(stage_loop *loop)
 {
+    avo_error later; /* one is left only after a failure, which is the error to report */
+    G_GNUC_UNUSED bool saved = train_saving_finish(loop->saving, &later);
+    g_clear_pointer(&loop->latest, train_snapshot_free);
+    g_clear_pointer(&loop->best, train_snapshot_free);
     g_clear_pointer(&loop->validator, train_validator_free);
     g_clear_pointer(&loop->learner, train_learner_free);
     g_clear_pointer(&loop->features, train_features_free);
-    nn_weights_free(loop->best);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(stage_loop, stage_loop_clear)
 
@@ -36,24 +41,6 @@ static bool fail_diverged(const stage_loop *loop, const char *what, avo_error *e
                     "training diverged in epoch %d of stage %d: %s not finite; lower the rate, as in "
                     "--set stage%d.learning_rate=%g",
                     loop->epoch, loop->number, what, loop->number, loop->stage->learning_rate / 10);
-}
-
-/* Copies those of the graph's tensors that `from` holds. */
-static bool copy_weights(const stage_loop *loop, const nn_weights *from, nn_weights *to, avo_error *err)
-{
-    const GArray *tensors = loop->learner->graph->stored;
-    for (guint i = 0; i < tensors->len; i++) {
-        const nn_stored *stored = &g_array_index(tensors, nn_stored, i);
-        if (!nn_weights_dims(from, stored->name))
-            continue;
-        float *values = nn_weights_put(to, stored->name, stored->dims);
-        if (!nn_weights_read(from, stored->name, stored->dims, values, err))
-            return false;
-        for (size_t v = 0, count = nn_dims_size(stored->dims); v < count; v++)
-            if (!isfinite(values[v]))
-                return fail_diverged(loop, "the weights are", err);
-    }
-    return true;
 }
 
 /* Computes once whatever features would be the same in every epoch. */
@@ -85,10 +72,14 @@ static bool prepare(stage_loop *loop, avo_error *err)
     bool fixed_validation = frozen && validates && !model->mirror;
     if ((fixed_training || fixed_validation) && !gather_features(loop, fixed_training, fixed_validation, err))
         return false;
-    if (validates)
-        loop->validator = train_validator_new(session, fixed_validation ? loop->features : NULL);
     loop->learner = train_learner_new(session, loop->stage, fixed_training ? loop->features : NULL, err);
-    return loop->learner;
+    if (!loop->learner)
+        return false;
+    loop->latest = train_snapshot_new(loop->learner->graph, TRAIN_AVERAGES);
+    loop->best = train_snapshot_new(loop->learner->graph, TRAIN_AVERAGES);
+    if (validates)
+        loop->validator = train_validator_new(session, fixed_validation ? loop->features : NULL, err);
+    return !validates || loop->validator;
 }
 
 static bool read_totals(const stage_loop *loop, float totals[NN_TOTALS], avo_error *err)
@@ -104,14 +95,12 @@ static bool checkpoint_if_due(stage_loop *loop, avo_error *err)
     if (avo_seconds() - loop->checkpointed < session->checkpoint_seconds)
         return true;
     float totals[NN_TOTALS];
-    g_auto(train_checkpoint) checkpoint = {loop->number, loop->step, avo_seconds() - loop->epoch_began,
-                                           nn_weights_new()};
-    bool ok = read_totals(loop, totals, err) &&
-              nn_program_save_state(loop->learner->program, checkpoint.state, err) &&
-              copy_weights(loop, loop->best, checkpoint.state, err) &&
-              train_checkpoint_write(session->checkpoint, &checkpoint, session->history, err);
+    if (!train_saving_finish(g_steal_pointer(&loop->saving), err) || !read_totals(loop, totals, err))
+        return false;
+    train_checkpoint position = {loop->number, loop->step, avo_seconds() - loop->epoch_began, NULL};
+    loop->saving = train_saving_start(loop->learner, loop->has_best ? loop->best : NULL, position, err);
     loop->checkpointed = avo_seconds();
-    return ok;
+    return loop->saving;
 }
 
 static nn_step schedule_step(const stage_loop *loop, int step)
@@ -152,8 +141,7 @@ static bool run_steps(stage_loop *loop, avo_error *err)
 
 static bool validate(stage_loop *loop, train_epoch *epoch, avo_error *err)
 {
-    if (!train_learner_store(loop->learner, loop->session->model->weights, err) ||
-        !train_validator_score(loop->validator, epoch, err))
+    if (!train_validator_score(loop->validator, loop->latest, epoch, err))
         return false;
     return isfinite(epoch->valid_loss) || fail_diverged(loop, "the validation loss is", err);
 }
@@ -184,7 +172,9 @@ static bool run_epoch(stage_loop *loop, avo_error *err)
         .valid_loss = NAN,
         .valid_accuracy = NAN,
     };
-    if (loop->validator && !validate(loop, &epoch, err))
+    bool needs_weights = loop->validator || loop->epoch == loop->stage->epochs;
+    if ((needs_weights && !train_snapshot_take(loop->latest, loop->learner->program, err)) ||
+        (loop->validator && !validate(loop, &epoch, err)))
         return false;
     double now = avo_seconds();
     epoch.seconds = (float)(now - loop->epoch_began);
@@ -205,9 +195,12 @@ static bool run_epochs(stage_loop *loop, avo_error *err)
             return false;
         summary = train_stage_summarise(stage, loop->number, loop->session->history);
         bool may_be_kept = stage->patience || summary.epochs == stage->epochs;
-        if (may_be_kept && summary.kept_epoch == loop->epoch &&
-            !train_learner_store(loop->learner, loop->best, err))
-            return false;
+        if (may_be_kept && summary.kept_epoch == loop->epoch) {
+            train_snapshot *spare = loop->best;
+            loop->best = loop->latest;
+            loop->latest = spare;
+            loop->has_best = true;
+        }
     }
     return true;
 }
@@ -221,15 +214,18 @@ bool train_stage_run(train_session *session, const train_checkpoint *from, avo_e
         .number = from->stage,
         .samples = samples,
         .steps = train_piece_count(samples, session->recipe->batch),
-        .best = nn_weights_new(),
         .step = from->step,
         .epoch_began = avo_seconds() - from->seconds,
     };
     if (!prepare(&loop, err))
         return false;
-    if (from->state && !(nn_program_restore_state(loop.learner->program, from->state, err) &&
-                         copy_weights(&loop, from->state, loop.best, err)))
+    loop.has_best =
+        loop.stage->patience && train_stage_summarise(loop.stage, loop.number, session->history).epochs;
+    if (from->state && !train_state_restore(loop.learner, loop.has_best ? loop.best : NULL, from->state, err))
         return false;
     loop.checkpointed = avo_seconds();
-    return run_epochs(&loop, err) && copy_weights(&loop, loop.best, session->model->weights, err);
+    if (!run_epochs(&loop, err) || !train_saving_finish(g_steal_pointer(&loop.saving), err))
+        return false;
+    train_snapshot_put(loop.best, "", session->model->weights);
+    return train_snapshot_is_finite(loop.best) || fail_diverged(&loop, "the weights are", err);
 }

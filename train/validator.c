@@ -5,31 +5,23 @@
 struct train_validator {
     const train_session *session;
     const train_features *features;
-    train_predictor *predictor; /* made at the first use, which saves loading the weights twice */
+    train_predictor *predictor;
 };
 
-train_validator *train_validator_new(const train_session *session, const train_features *features)
+train_validator *train_validator_new(const train_session *session, const train_features *features,
+                                     avo_error *err)
 {
-    return g_memdup2(&(train_validator){.session = session, .features = features}, sizeof(train_validator));
+    train_validator validator = {session, features,
+                                 train_predictor_new(session->device, session->model,
+                                                     features ? TRAIN_HEAD : TRAIN_WHOLE,
+                                                     (int)session->photos->validation->len, err)};
+    return validator.predictor ? g_memdup2(&validator, sizeof validator) : NULL;
 }
 
 void train_validator_free(train_validator *validator)
 {
-    g_clear_pointer(&validator->predictor, train_predictor_free);
+    train_predictor_free(validator->predictor);
     g_free(validator);
-}
-
-static bool take_weights(train_validator *validator, avo_error *err)
-{
-    if (validator->predictor)
-        return train_predictor_reload(validator->predictor, err);
-    const train_session *session = validator->session;
-    int count = (int)session->photos->validation->len;
-    int batches = (count + TRAIN_INFERENCE_BATCH - 1) / TRAIN_INFERENCE_BATCH;
-    validator->predictor =
-        train_predictor_new(session->device, session->model, validator->features ? TRAIN_HEAD : TRAIN_WHOLE,
-                            (count + batches - 1) / batches, err);
-    return validator->predictor;
 }
 
 static bool predict(train_validator *validator, const avo_row *const *rows, int count, float *logits,
@@ -44,13 +36,15 @@ static bool predict(train_validator *validator, const avo_row *const *rows, int 
     return train_predict_features(validator->predictor, features, count, logits, err);
 }
 
-bool train_validator_score(train_validator *validator, train_epoch *epoch, avo_error *err)
+bool train_validator_score(train_validator *validator, const train_snapshot *weights, train_epoch *epoch,
+                           avo_error *err)
 {
     const GPtrArray *photos = validator->session->photos->validation;
     const avo_row *const *rows = (const avo_row *const *)photos->pdata;
     int count = (int)photos->len, classes = validator->session->model->spec.classes;
     g_autofree float *logits = g_new(float, (size_t)count *classes);
-    if (!take_weights(validator, err) || !predict(validator, rows, count, logits, err))
+    if (!train_predictor_borrow(validator->predictor, weights, err) ||
+        !predict(validator, rows, count, logits, err))
         return false;
 
     double loss = 0, correct = 0;

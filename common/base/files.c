@@ -3,28 +3,35 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <glib/gstdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+static bool fail_too_large(const char *path, size_t limit, avo_error *err)
+{
+    g_autofree char *most = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
+    return avo_fail(err, "%s is larger than %s, the limit for such a file; is it the right one?", path, most);
+}
 
 char *avo_file_read(const char *path, size_t limit, size_t *size, avo_error *err)
 {
-    FILE *file = fopen(path, "rbe");
-    if (!file) {
+    g_autofd int file = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (file < 0 || fstat(file, &status) != 0) {
         avo_fail_errno(err, "cannot open %s", path);
         return NULL;
     }
-    GString *text = g_string_new(NULL);
+    /* The size is only a first guess: a pipe has none, and a file may grow. */
+    size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    bool ok = expected <= limit || fail_too_large(path, limit, err);
+    GString *text = g_string_sized_new(ok ? expected : 0);
     char chunk[1 << 16];
-    size_t got;
-    while (text->len <= limit && (got = fread(chunk, 1, sizeof chunk, file)) > 0)
-        g_string_append_len(text, chunk, (gssize)got);
-    bool ok = !ferror(file) || avo_fail_errno(err, "cannot read %s", path);
-    fclose(file);
-    if (ok && text->len > limit) {
-        g_autofree char *most = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
-        ok = avo_fail(err, "%s is larger than %s, the limit for such a file; is it the right one?", path,
-                      most);
+    for (ssize_t got; ok && (got = read(file, chunk, sizeof chunk)) != 0;) {
+        g_string_append_len(text, chunk, MAX(got, 0));
+        ok = got > 0 ? text->len <= limit || fail_too_large(path, limit, err)
+                     : avo_fail_errno(err, "cannot read %s", path);
     }
     if (size)
         *size = text->len;
@@ -72,27 +79,28 @@ bool avo_folder_make(const char *path, avo_error *err)
     return g_mkdir_with_parents(path, 0777) == 0 || avo_fail_errno(err, "cannot make the folder %s", path);
 }
 
-/* Visits each entry of a tree, a folder after its contents. */
-static bool walk(const char *root, int options, bool (*visit)(const FTSENT *, void *), void *context,
-                 avo_error *err)
+/* Visits each entry of a tree, a folder after its contents, for as long as `paths` (or NULL) has fewer than
+ * `most` items. */
+static bool walk(const char *root, int options, bool (*visit)(const FTSENT *, GPtrArray *), GPtrArray *paths,
+                 guint most, avo_error *err)
 {
     char *roots[] = {(char *)root, NULL};
-    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | options, NULL);
+    FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | options, NULL);
     if (!tree)
         return avo_fail_errno(err, "%s", root);
     bool ok = true;
-    for (const FTSENT *entry; ok && (entry = fts_read(tree));) {
+    for (const FTSENT *entry; ok && (!paths || paths->len < most) && (entry = fts_read(tree));) {
         errno = entry->fts_errno;
         bool unreadable =
             entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS;
-        if (unreadable || (entry->fts_info != FTS_D && !visit(entry, context)))
+        if (unreadable || (entry->fts_info != FTS_D && !visit(entry, paths)))
             ok = avo_fail_errno(err, "%s", entry->fts_path);
     }
     fts_close(tree);
     return ok;
 }
 
-static bool list_entry(const FTSENT *entry, void *paths)
+static bool list_entry(const FTSENT *entry, GPtrArray *paths)
 {
     const FTSENT *top = entry;
     while (top->fts_level > FTS_ROOTLEVEL + 1)
@@ -108,16 +116,21 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-GPtrArray *avo_folder_list(const char *folder, avo_error *err)
+GPtrArray *avo_folder_list_some(const char *folder, guint most, avo_error *err)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    if (!walk(folder, FTS_COMFOLLOW, list_entry, paths, err))
+    if (!walk(folder, FTS_COMFOLLOW, list_entry, paths, most, err))
         return NULL;
     g_ptr_array_sort(paths, compare_paths);
     return g_steal_pointer(&paths);
 }
 
-static bool remove_entry(const FTSENT *entry, G_GNUC_UNUSED void *context)
+GPtrArray *avo_folder_list(const char *folder, avo_error *err)
+{
+    return avo_folder_list_some(folder, G_MAXUINT, err);
+}
+
+static bool remove_entry(const FTSENT *entry, G_GNUC_UNUSED GPtrArray *paths)
 {
     return remove(entry->fts_path) == 0;
 }
@@ -126,7 +139,7 @@ bool avo_tree_remove(const char *path, avo_error *err)
 {
     if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT)
         return true;
-    return walk(path, 0, remove_entry, NULL, err) || avo_fail_within(err, "cannot remove %s", path);
+    return walk(path, 0, remove_entry, NULL, 0, err) || avo_fail_within(err, "cannot remove %s", path);
 }
 
 char *avo_path_expand_home(const char *path)

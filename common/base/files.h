@@ -21,6 +21,8 @@ AVO_CHECKED bool avo_file_produce(const char *path, avo_file_producer produce, c
 AVO_CHECKED bool avo_folder_make(const char *path, avo_error *err);
 /* The sorted paths, relative to `folder`, of everything below it but folders. Links are not followed. */
 AVO_CHECKED GPtrArray *avo_folder_list(const char *folder, avo_error *err);
+/* The same, but it stops once it has `most` of them. */
+AVO_CHECKED GPtrArray *avo_folder_list_some(const char *folder, guint most, avo_error *err);
 /* Removes a file or a tree without following links. A missing path is no error. */
 AVO_CHECKED bool avo_tree_remove(const char *path, avo_error *err);
 

@@ -37,14 +37,9 @@ static const char *setting(const char *name)
     return value && *value ? value : NULL;
 }
 
-static char *expand_home(const char *path)
-{
-    return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL) : g_strdup(path);
-}
-
 static char *hub_home(void)
 {
-    return setting("HF_HOME") ? expand_home(setting("HF_HOME"))
+    return setting("HF_HOME") ? avo_path_expand_home(setting("HF_HOME"))
                               : g_build_filename(g_get_user_cache_dir(), "huggingface", NULL);
 }
 
@@ -77,8 +72,8 @@ static bool hub_file_parse(hub_file *f, const char *source)
         return false;
     g_auto(GStrv) parts = g_strsplit(name, "/", 3);
     g_autofree char *home = hub_home();
-    g_autofree char *cache =
-        setting("HF_HUB_CACHE") ? expand_home(setting("HF_HUB_CACHE")) : g_build_filename(home, "hub", NULL);
+    g_autofree char *cache = setting("HF_HUB_CACHE") ? avo_path_expand_home(setting("HF_HUB_CACHE"))
+                                                     : g_build_filename(home, "hub", NULL);
     const char *endpoint = setting("HF_ENDPOINT") ? setting("HF_ENDPOINT") : "https://huggingface.co";
     f->repository = g_strjoin("/", parts[0], parts[1], NULL);
     f->file = g_strdup(parts[2]);

@@ -111,8 +111,8 @@ static bool classify_group(session *s, int count, avo_error *err)
 static bool classify_files(session *s, const GPtrArray *files, avo_error *err)
 {
     /* Whole batches, with two files or more for each decoding thread. */
-    int batches = (2 * s->threads + TRAIN_INFERENCE_BATCH - 1) / TRAIN_INFERENCE_BATCH;
-    int group = MIN((int)files->len, batches * TRAIN_INFERENCE_BATCH), size = s->model->framing.photo_size;
+    int batch = train_predictor_batch(s->predictor), batches = (2 * s->threads + batch - 1) / batch;
+    int group = MIN((int)files->len, batches * batch), size = s->model->framing.photo_size;
     g_autofree uint8_t *pixels = s->pixels = g_malloc_n(group, (size_t)size * size * 3);
     g_autofree char **errors = s->errors = g_new(char *, group);
     g_autoptr(json_t) answers = s->answers = json_array();
@@ -141,7 +141,7 @@ bool eval_predict(const eval_prediction *request, avo_error *err)
         avo_note("warning: %s was trained on box crops, so crop each photo to its subject first",
                  request->run);
     g_autoptr(train_predictor) predictor =
-        train_predictor_new(device, model, TRAIN_WHOLE, MIN((int)files->len, TRAIN_INFERENCE_BATCH), err);
+        train_predictor_new(device, model, TRAIN_WHOLE, (int)files->len, err);
     session s = {
         .request = request, .model = model, .predictor = predictor, .threads = nn_device_threads(device)};
     return predictor && classify_files(&s, files, err);

@@ -9,7 +9,7 @@
 #include "train/predictor.h"
 
 enum {
-    PHOTOS_AT_ONCE = 32 * TRAIN_INFERENCE_BATCH /* bounds the logits held */
+    PHOTOS_AT_ONCE = 4 * TRAIN_LARGEST_BATCH /* bounds the logits held */
 };
 
 typedef struct {
@@ -25,8 +25,7 @@ static eval_results *answer(const evaluation *e, avo_error *err)
 {
     int count = (int)e->samples->rows->len;
     size_t classes = e->model->spec.classes;
-    g_autoptr(train_predictor) predictor =
-        train_predictor_new(e->device, e->model, TRAIN_WHOLE, MIN(count, TRAIN_INFERENCE_BATCH), err);
+    g_autoptr(train_predictor) predictor = train_predictor_new(e->device, e->model, TRAIN_WHOLE, count, err);
     if (!predictor)
         return NULL;
     g_autoptr(eval_results) results = eval_results_new(e->model, e->samples);

@@ -163,8 +163,7 @@ static bool write_block(const train_features *features, block *b, avo_error *err
     size_t bytes = value_bytes(features, b);
     uint64_t checksum = avo_hash64(b->values, bytes);
     memcpy((char *)b->values + bytes, &checksum, sizeof checksum);
-    g_autofree char *folder = g_path_get_dirname(b->path);
-    return avo_folder_make(folder, err) && avo_file_write(b->path, b->values, bytes + sizeof checksum, err);
+    return avo_cache_write(b->path, b->values, bytes + sizeof checksum, err);
 }
 
 static bool compute_blocks(train_features *features, int64_t photos, avo_error *err)

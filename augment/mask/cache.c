@@ -36,7 +36,7 @@ avo_image *mask_cache_read(avo_digest key)
 bool mask_cache_write(avo_digest key, const avo_image *mask, avo_error *err)
 {
     g_autofree char *path = entry_path(key);
-    g_autofree char *folder = g_path_get_dirname(path);
-    return (avo_folder_make(folder, err) && avo_image_write_png(mask, path, err)) ||
+    g_autoptr(GBytes) png = avo_image_png(mask, err);
+    return (png && avo_cache_write(path, g_bytes_get_data(png, NULL), g_bytes_get_size(png), err)) ||
            avo_fail_within(err, "cannot add to the mask cache (AVOCET_CACHE moves it)");
 }

@@ -4,6 +4,7 @@
 #include "augment/mask/matte.h"
 #include "augment/mask/targets.h"
 #include "common/base/files.h"
+#include "common/parallel/parallel.h"
 
 enum {
     PIXELS_AT_ONCE = 100000000 /* of the photos that all threads hold at full size: about 1.2 GB */
@@ -102,9 +103,15 @@ static bool take(void *context, int item, const avo_image *mask, avo_error *err)
         return avo_fail_within(err, "%s", target->photo);
     g_autoptr(avo_image) result = render(c->request, photo, mask);
     g_clear_pointer(&photo, avo_image_free);
-    g_autofree char *folder = g_path_get_dirname(target->target);
     g_atomic_int_inc(&c->counts->written);
-    return avo_folder_make(folder, err) && avo_image_write_png(result, target->target, err);
+    return mask_target_write(target, avo_digest_bytes(held.bytes, held.size), result, err);
+}
+
+static bool judge_target(void *targets, int64_t index, G_GNUC_UNUSED int worker, G_GNUC_UNUSED avo_error *err)
+{
+    mask_target *target = ((GPtrArray *)targets)->pdata[index];
+    target->finished = mask_target_is_finished(target);
+    return true;
 }
 
 static json_t *settings_of(const mask_cutout_request *request, const mask_model *model)
@@ -122,11 +129,12 @@ bool mask_cutout(const mask_cutout_request *request, mask_cutout_counts *counts,
     g_autoptr(GPtrArray) all = mask_targets_list(request->inputs, request->input_count, request->output, err);
     g_autoptr(mask_model) model = all ? mask_model_open(&request->choice, err) : NULL;
     g_autoptr(json_t) settings = model ? settings_of(request, model) : NULL;
-    if (!settings || !mask_targets_claim(request->output, settings, err))
+    if (!settings || !mask_targets_claim(request->output, settings, err) ||
+        !avo_parallel(all->len, mask_model_traits(model)->threads, judge_target, all, err))
         return false;
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
     for (guint i = 0; i < all->len; i++) {
-        if (!mask_target_is_finished(all->pdata[i]))
+        if (!((mask_target *)all->pdata[i])->finished)
             g_ptr_array_add(targets, all->pdata[i]);
     }
     *counts = (mask_cutout_counts){.skipped = (int)(all->len - targets->len)};

@@ -1,5 +1,7 @@
 #include "augment/mask/model.h"
 
+#include <malloc.h>
+
 #include "augment/mask/quick.h"
 #include "common/cli/progress.h"
 #include "common/net/hub.h"
@@ -175,6 +177,9 @@ bool mask_model_load(mask_model *model, avo_error *err)
     if (!model->program || !nn_program_load(model->program, model->weights, err))
         return false;
     g_clear_pointer(&model->weights, nn_weights_free);
+    /* Each photo takes and frees some megabytes, which malloc would hand back to the kernel every time. */
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     for (result *r = model->results; r < model->results + MAX_RESULTS && r->tensor; r++) {
         r->size = nn_shape_size(nn_shape_of(model->graph, r->tensor)) / model->traits.batch;
         r->values = g_new(float, r->size * model->traits.batch);

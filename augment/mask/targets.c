@@ -1,7 +1,10 @@
 #include "augment/mask/targets.h"
 
+#include <fcntl.h>
+#include <glib/gstdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
 
 #include "common/base/files.h"
 #include "common/image/files.h"
@@ -67,7 +70,7 @@ GPtrArray *mask_targets_list(char *const *inputs, int count, const char *folder,
             return NULL;
         }
         g_hash_table_insert(photos, path, file->path);
-        mask_target target = {g_strdup(file->path), g_steal_pointer(&path)};
+        mask_target target = {g_strdup(file->path), g_steal_pointer(&path), false};
         g_ptr_array_add(targets, g_memdup2(&target, sizeof target));
     }
     if (targets->len > 0)
@@ -103,11 +106,65 @@ bool mask_targets_claim(const char *folder, const json_t *settings, avo_error *e
                                  folder));
 }
 
+/* A cut-out names its photo's bytes in a text chunk, which follows PNG's signature and header. Times could
+ * not tell two photos of one name apart. */
+#define STAMP_START "tEXtavocet photo"
+
+enum {
+    HEADER_BYTES = 33
+};
+
+typedef struct {
+    guint32 length;
+    char start[sizeof STAMP_START], digest[sizeof(avo_digest) - 1];
+    guint32 crc;
+} __attribute__((packed)) stamp;
+
+static stamp stamp_of(avo_digest photo)
+{
+    stamp s = {.start = STAMP_START};
+    const guint32 checked = sizeof s.start + sizeof s.digest;
+    memcpy(s.digest, photo.hex, sizeof s.digest);
+    s.length = GUINT32_TO_BE(checked - strlen("tEXt"));
+    s.crc = GUINT32_TO_BE(crc32(0, (const Bytef *)&s + sizeof s.length, checked));
+    return s;
+}
+
 bool mask_target_is_finished(const mask_target *target)
 {
-    struct stat photo, cutout;
-    if (stat(target->photo, &photo) != 0 || stat(target->target, &cutout) != 0)
+    g_autofd int file = open(target->target, O_RDONLY | O_CLOEXEC);
+    stamp found;
+    avo_digest photo;
+    avo_error unreadable; /* which cutting it out will report */
+    if (file < 0 || pread(file, &found, sizeof found, HEADER_BYTES) != sizeof found ||
+        !avo_digest_file(target->photo, &photo, &unreadable))
         return false;
-    return cutout.st_mtim.tv_sec != photo.st_mtim.tv_sec ? cutout.st_mtim.tv_sec > photo.st_mtim.tv_sec
-                                                         : cutout.st_mtim.tv_nsec >= photo.st_mtim.tv_nsec;
+    stamp expected = stamp_of(photo);
+    return memcmp(&found, &expected, sizeof found) == 0;
+}
+
+typedef struct {
+    GBytes *png;
+    stamp stamp;
+} stamped_png;
+
+static bool produce_png(FILE *stream, const void *context, G_GNUC_UNUSED avo_error *err)
+{
+    const stamped_png *file = context;
+    size_t size;
+    const char *bytes = g_bytes_get_data(file->png, &size);
+    fwrite(bytes, 1, HEADER_BYTES, stream);
+    fwrite(&file->stamp, sizeof file->stamp, 1, stream);
+    fwrite(bytes + HEADER_BYTES, 1, size - HEADER_BYTES, stream);
+    return true;
+}
+
+bool mask_target_write(const mask_target *target, avo_digest photo, const avo_image *cutout, avo_error *err)
+{
+    g_autoptr(GBytes) png = avo_image_png(cutout, err);
+    if (!png)
+        return avo_fail_within(err, "%s", target->target);
+    g_autofree char *folder = g_path_get_dirname(target->target);
+    return avo_folder_make(folder, err) &&
+           avo_file_produce(target->target, produce_png, &(stamped_png){png, stamp_of(photo)}, err);
 }

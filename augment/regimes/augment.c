@@ -9,10 +9,6 @@
 #include "nn/draw.h"
 #include "shards/writer.h"
 
-enum {
-    MAX_SAMPLES = 100000000
-};
-
 /* One thread's room to draw a sample in. */
 typedef struct {
     augment_batch *batch;
@@ -182,10 +178,10 @@ bool augment_write(const augment_job *job, int *samples, avo_error *err)
     if (!sampler)
         return false;
     int64_t total = (int64_t)augment_sampler_count(sampler) * job->epochs;
-    if (total > MAX_SAMPLES)
+    if (total > AVO_SET_MAX_ROWS)
         return avo_fail(
             err, "%s: %d epochs make %" G_GINT64_FORMAT " samples, and the limit is %d; lower --epochs",
-            set->folder, job->epochs, total, MAX_SAMPLES);
+            set->folder, job->epochs, total, AVO_SET_MAX_ROWS);
     *samples = (int)total;
     return write_outputs(&(drawing){.job = job, .set = set, .sampler = sampler}, *samples, err);
 }

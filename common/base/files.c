@@ -38,7 +38,8 @@ char *avo_file_read(const char *path, size_t limit, size_t *size, avo_error *err
     return g_string_free(text, !ok);
 }
 
-bool avo_file_produce(const char *path, avo_file_producer produce, const void *context, avo_error *err)
+static bool replace_file(const char *path, avo_file_producer produce, const void *context, bool synced,
+                         avo_error *err)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *aside = g_strconcat(folder, "/.XXXXXX" AVO_UNFINISHED_SUFFIX, NULL);
@@ -47,13 +48,18 @@ bool avo_file_produce(const char *path, avo_file_producer produce, const void *c
     if (!stream)
         return avo_fail_errno(err, "cannot write %s", path);
     bool ok = produce(stream, context, err);
-    if (ok && (fflush(stream) != 0 || ferror(stream) || fdatasync(descriptor) != 0))
+    if (ok && (fflush(stream) != 0 || ferror(stream) || (synced && fdatasync(descriptor) != 0)))
         ok = avo_fail_errno(err, "cannot write %s", path);
     if ((fclose(stream) != 0 && ok) || (ok && rename(aside, path) != 0))
         ok = avo_fail_errno(err, "cannot write %s", path);
     if (!ok)
         unlink(aside);
     return ok;
+}
+
+bool avo_file_produce(const char *path, avo_file_producer produce, const void *context, avo_error *err)
+{
+    return replace_file(path, produce, context, true, err);
 }
 
 typedef struct {
@@ -72,6 +78,13 @@ static bool produce_bytes(FILE *stream, const void *context, G_GNUC_UNUSED avo_e
 bool avo_file_write(const char *path, const void *data, size_t size, avo_error *err)
 {
     return avo_file_produce(path, produce_bytes, &(byte_span){data, size}, err);
+}
+
+bool avo_cache_write(const char *path, const void *data, size_t size, avo_error *err)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    return avo_folder_make(folder, err) &&
+           replace_file(path, produce_bytes, &(byte_span){data, size}, false, err);
 }
 
 bool avo_folder_make(const char *path, avo_error *err)

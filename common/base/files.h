@@ -14,7 +14,10 @@ AVO_CHECKED bool avo_file_write(const char *path, const void *data, size_t size,
 typedef bool (*avo_file_producer)(FILE *stream, const void *context, avo_error *err);
 AVO_CHECKED bool avo_file_produce(const char *path, avo_file_producer produce, const void *context,
                                   avo_error *err);
-/* Ends the name of a file that those two have not finished. */
+/* For a file whose reader checks it and can do without it: makes its folder, and does not wait for the disk.
+ */
+AVO_CHECKED bool avo_cache_write(const char *path, const void *data, size_t size, avo_error *err);
+/* Ends the name of a file that those three have not finished. */
 #define AVO_UNFINISHED_SUFFIX ".unfinished"
 
 /* Makes a folder and its parents. */

@@ -208,9 +208,31 @@ int avo_command_finish(const avo_command *command, bool ok, const avo_error *err
     return err->wrong_call ? 2 : 1;
 }
 
+int avo_command_run(const avo_command *command, int argc, char **argv, avo_command_body body, void *context)
+{
+    avo_arguments arguments;
+    int status;
+    if (!avo_command_parse(command, argc, argv, &arguments, &status))
+        return status;
+    avo_error err = {0};
+    return avo_command_finish(command, body(context, &arguments, &err), &err);
+}
+
 enum {
     MOST_THREADS = 1024
 };
+
+/* A container may see every core of its host and get the time of a few. Threads that wait for each other
+ * would then spend it on waiting. */
+static int quota_of_cores(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/sys/fs/cgroup/cpu.max", &text, NULL, NULL))
+        return MOST_THREADS;
+    char *rest;
+    double quota = g_ascii_strtod(text, &rest), period = g_ascii_strtod(rest, NULL);
+    return quota > 0 && period > 0 ? (int)CLAMP(quota / period + 0.5, 1, MOST_THREADS) : MOST_THREADS;
+}
 
 static int default_threads(void)
 {
@@ -219,7 +241,9 @@ static int default_threads(void)
     if (chosen && avo_parse_integer(chosen, &count))
         return (int)CLAMP(count, 1, MOST_THREADS);
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MOST_THREADS;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MOST_THREADS;
+    int quota = quota_of_cores();
+    return MIN(cores, quota);
 }
 
 avo_option avo_option_threads(int *threads)

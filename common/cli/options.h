@@ -46,12 +46,16 @@ typedef struct {
  * program should go on; otherwise it has printed what is due, and *status is the exit status. */
 AVO_CHECKED bool avo_command_parse(const avo_command *command, int argc, char **argv,
                                    avo_arguments *arguments, int *status);
-
 /* Ends a program: prints the error unless `ok`, checks that standard output was written, and returns the
  * exit status. */
 int avo_command_finish(const avo_command *command, bool ok, const avo_error *err);
 
-/* --threads N. Sets *threads to the default: $AVOCET_THREADS, or else the cores that this process may use. */
+/* A whole program: those two, with `body` between them. `context` holds the options' values. */
+typedef bool (*avo_command_body)(void *context, const avo_arguments *arguments, avo_error *err);
+int avo_command_run(const avo_command *command, int argc, char **argv, avo_command_body body, void *context);
+
+/* --threads N. Sets *threads to the default: $AVOCET_THREADS, or else the cores that this process may use,
+ * within any CPU quota of its container. */
 avo_option avo_option_threads(int *threads);
 /* -o PLACEHOLDER, required. */
 avo_option avo_option_output(const char **path, const char *placeholder, const char *help);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/files.h"
+#include "common/cli/progress.h"
 
 struct avo_output {
     char *name; /* as the user gave it */
@@ -136,6 +137,8 @@ static bool resume_or_restart(avo_output *output, avo_error *err)
                         output->partial, program);
     }
     output->resumed = g_strcmp0(marker_text(marker, "identity"), output->identity.hex) == 0;
+    if (program && !output->resumed)
+        avo_note("%s was begun with other inputs or options, so it starts again", output->partial);
     return output->resumed || (empty_folder(output->partial, err) && write_marker(output, NULL, err));
 }
 

@@ -1,12 +1,8 @@
 /* The reasons to read a verdict with care. */
-#include <math.h>
 #include <string.h>
 
 #include "eval/compare/curves.h"
 #include "eval/compare/verdict.h"
-
-/* Cut-outs with empty masks are skipped, so equal regimes may differ by a few steps. */
-static const double step_tolerance = 0.05;
 
 static void add_once(GPtrArray *words, const char *word, bool due)
 {
@@ -14,17 +10,14 @@ static void add_once(GPtrArray *words, const char *word, bool due)
         g_ptr_array_add(words, (char *)word);
 }
 
-static double first_steps(const eval_record *record)
+static int first_steps(const eval_record *record)
 {
     return record->history->len ? g_array_index(record->history, train_epoch, 0).steps : 0;
 }
 
 static void add_conditions(GPtrArray *words, const eval_record *a, const eval_record *b)
 {
-    double steps = fmax(first_steps(a), first_steps(b));
-    add_once(words, "steps per epoch",
-             fabs(first_steps(a) - first_steps(b)) > step_tolerance * steps &&
-                 g_strcmp0(a->fold, b->fold) == 0);
+    add_once(words, "steps per epoch", first_steps(a) != first_steps(b) && g_strcmp0(a->fold, b->fold) == 0);
     add_once(words, "training photos",
              g_strcmp0(a->fold, b->fold) == 0 && strcmp(a->trained_on, b->trained_on) != 0);
     add_once(words, "masker", eval_known_to_differ(a->masks, b->masks));

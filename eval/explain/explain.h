@@ -9,7 +9,7 @@ typedef struct {
     int count;
     GPtrArray *names; /* one for each run, or none */
     const char *set, *output;
-    avo_split split;
+    int split;     /* avo_split */
     int shown;     /* photos in the pictures */
     int per_class; /* the most training photos of a class that the linear layer is fitted to */
     nn_device_options device;

@@ -2,6 +2,14 @@
 #include "eval/compare/compare.h"
 #include "common/cli/options.h"
 
+static bool run(void *context, const avo_arguments *arguments, avo_error *err)
+{
+    eval_comparison *request = context;
+    request->evals = arguments->values;
+    request->count = arguments->count;
+    return eval_compare(request, err);
+}
+
 int main(int argc, char **argv)
 {
     eval_comparison request = {0};
@@ -29,13 +37,5 @@ int main(int argc, char **argv)
         .max_arguments = -1,
         .result_version = 1,
         .options = {options}};
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-
-    request.evals = arguments.values;
-    request.count = arguments.count;
-    avo_error err = {0};
-    return avo_command_finish(&command, eval_compare(&request, &err), &err);
+    return avo_command_run(&command, argc, argv, run, &request);
 }

@@ -23,26 +23,40 @@ static void print_summary(const json_t *metrics)
            100 * figure(macro, "f1"));
 }
 
+typedef struct {
+    eval_request request;
+    bool json;
+} call;
+
+static bool run(void *context, const avo_arguments *arguments, avo_error *err)
+{
+    call *c = context;
+    c->request.run = arguments->values[0];
+    c->request.set = arguments->values[1];
+    g_autoptr(json_t) metrics = eval_evaluate(&c->request, err);
+    if (metrics)
+        (c->json ? avo_json_print : print_summary)(metrics);
+    return metrics;
+}
+
 int main(int argc, char **argv)
 {
     static const char *const views[] = {
         [NN_SHOW_PHOTO] = "photo", [NN_SHOW_SUBJECT] = "cutout", [NN_SHOW_BACKGROUND] = "background", NULL};
-    eval_request request = {0};
-    int split = AVO_TEST, view = NN_SHOW_PHOTO;
-    bool json = false;
+    call c = {.request = {.split = AVO_TEST, .view = NN_SHOW_PHOTO}};
     avo_option device_options[NN_DEVICE_OPTION_ROWS];
-    nn_device_option_table(&request.device, device_options);
-    const avo_option options[] = {avo_option_output(&request.output, "EVAL", "the folder to write"),
-                                  {"split", .type = AVO_CHOICE, .value = &split, .choices = avo_split_names,
-                                   .help = "the photos to score (default: test)"},
-                                  {"stage", .type = AVO_INTEGER, .value = &request.stage, .placeholder = "N",
-                                   .min = 1, .max = TRAIN_MAX_STAGES,
+    nn_device_option_table(&c.request.device, device_options);
+    const avo_option options[] = {avo_option_output(&c.request.output, "EVAL", "the folder to write"),
+                                  {"split", .type = AVO_CHOICE, .value = &c.request.split,
+                                   .choices = avo_split_names, .help = "the photos to score (default: test)"},
+                                  {"stage", .type = AVO_INTEGER, .value = &c.request.stage,
+                                   .placeholder = "N", .min = 1, .max = TRAIN_MAX_STAGES,
                                    .help = "score the weights kept after this stage, not the last"},
-                                  {"view", .type = AVO_CHOICE, .value = &view, .choices = views,
+                                  {"view", .type = AVO_CHOICE, .value = &c.request.view, .choices = views,
                                    .help = "show the whole photo, the subject alone or the background alone"},
-                                  {"name", .type = AVO_TEXT, .value = &request.name, .placeholder = "NAME",
+                                  {"name", .type = AVO_TEXT, .value = &c.request.name, .placeholder = "NAME",
                                    .help = "what `compare` calls this model, in place of its regime"},
-                                  avo_option_json(&json),
+                                  avo_option_json(&c.json),
                                   {0}};
     const avo_command command = {
         .name = "eval",
@@ -56,18 +70,5 @@ int main(int argc, char **argv)
         .max_arguments = 2,
         .result_version = 1,
         .options = {options, device_options}};
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-
-    request.run = arguments.values[0];
-    request.set = arguments.values[1];
-    request.split = split;
-    request.view = view;
-    avo_error err = {0};
-    g_autoptr(json_t) metrics = eval_evaluate(&request, &err);
-    if (metrics)
-        (json ? avo_json_print : print_summary)(metrics);
-    return avo_command_finish(&command, metrics != NULL, &err);
+    return avo_command_run(&command, argc, argv, run, &c);
 }

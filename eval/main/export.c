@@ -2,6 +2,11 @@
 #include "eval/export/export.h"
 #include "common/cli/options.h"
 
+static bool run(void *path, const avo_arguments *arguments, avo_error *err)
+{
+    return eval_export(arguments->values[0], *(const char **)path, err);
+}
+
 int main(int argc, char **argv)
 {
     const char *path = NULL;
@@ -18,11 +23,5 @@ int main(int argc, char **argv)
         .max_arguments = 1,
         .result_version = 1,
         .options = {options}};
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-
-    avo_error err = {0};
-    return avo_command_finish(&command, eval_export(arguments.values[0], path, &err), &err);
+    return avo_command_run(&command, argc, argv, run, (void *)&path);
 }

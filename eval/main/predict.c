@@ -2,6 +2,15 @@
 #include "eval/predict/predict.h"
 #include "shards/set.h"
 
+static bool run(void *context, const avo_arguments *arguments, avo_error *err)
+{
+    eval_prediction *request = context;
+    request->run = arguments->values[0];
+    request->paths = arguments->values + 1;
+    request->path_count = arguments->count - 1;
+    return eval_predict(request, err);
+}
+
 int main(int argc, char **argv)
 {
     eval_prediction request = {.top = 5};
@@ -22,14 +31,5 @@ int main(int argc, char **argv)
         .max_arguments = -1,
         .result_version = 1,
         .options = {options, device_options}};
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-
-    request.run = arguments.values[0];
-    request.paths = arguments.values + 1;
-    request.path_count = arguments.count - 1;
-    avo_error err = {0};
-    return avo_command_finish(&command, eval_predict(&request, &err), &err);
+    return avo_command_run(&command, argc, argv, run, &request);
 }

@@ -8,9 +8,9 @@
 typedef struct {
     const char *run, *set, *output;
     const char *name; /* for reports; NULL leaves the naming to them */
-    avo_split split;
-    nn_show view;
-    int stage; /* from 1; 0 for the last */
+    int split;        /* avo_split */
+    int view;         /* nn_show */
+    int stage;        /* from 1; 0 for the last */
     nn_device_options device;
 } eval_request;
 

@@ -2,6 +2,12 @@
 #include "common/cli/options.h"
 #include "pipelines/run.h"
 
+static bool run(void *cores, const avo_arguments *arguments, avo_error *err)
+{
+    g_autoptr(pipe_plan) plan = pipe_plan_load(arguments->count, arguments->values, true, err);
+    return plan && pipe_fetch(plan, *(int *)cores, err);
+}
+
 int main(int argc, char **argv)
 {
     int cores;
@@ -18,11 +24,5 @@ int main(int argc, char **argv)
         .result_version = 1,
         .options = {options},
     };
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    avo_error err;
-    g_autoptr(pipe_plan) plan = pipe_plan_load(arguments.count, arguments.values, true, &err);
-    return avo_command_finish(&command, plan && pipe_fetch(plan, cores, &err), &err);
+    return avo_command_run(&command, argc, argv, run, &cores);
 }

@@ -7,8 +7,9 @@
 #include "common/cli/progress.h"
 #include "common/yaml/yaml.h"
 
-static bool write_starter(const char *path, avo_error *err)
+static bool run(G_GNUC_UNUSED void *context, const avo_arguments *arguments, avo_error *err)
 {
+    const char *path = arguments->count ? arguments->values[0] : "avocet.yaml";
     g_autofree char *starter = avo_shipped_path("share/avocet/examples/starter.yaml");
     size_t size;
     g_autofree char *text = avo_file_read(starter, AVO_YAML_MAX_BYTES, &size, err);
@@ -35,11 +36,5 @@ int main(int argc, char **argv)
         .max_arguments = 1,
         .result_version = 1,
     };
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    avo_error err;
-    return avo_command_finish(
-        &command, write_starter(arguments.count ? arguments.values[0] : "avocet.yaml", &err), &err);
+    return avo_command_run(&command, argc, argv, run, NULL);
 }

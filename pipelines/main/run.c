@@ -14,34 +14,48 @@ static bool check_request(const pipe_request *request, avo_error *err)
            avo_fail_call(err, "--json needs -n or --status");
 }
 
+typedef struct {
+    pipe_request request;
+    int stopped_by;
+} call;
+
+static bool run(void *context, const avo_arguments *arguments, avo_error *err)
+{
+    call *c = context;
+    if (!check_request(&c->request, err))
+        return false;
+    g_autoptr(pipe_plan) plan = pipe_plan_load(arguments->count, arguments->values, c->request.cancel, err);
+    return plan && pipe_run(plan, &c->request, &c->stopped_by, err);
+}
+
 int main(int argc, char **argv)
 {
     g_autoptr(GPtrArray) sbatch = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    pipe_request request = {.slurm = {.latency = 60, .sbatch = sbatch}};
+    call c = {.request.slurm = {.latency = 60, .sbatch = sbatch}};
     const avo_option options[] = {
         {.name = "jobs",
          .letter = 'j',
          .type = AVO_INTEGER,
-         .value = &request.jobs.jobs,
+         .value = &c.request.jobs.jobs,
          .placeholder = "N",
          .min = 1,
          .max = 1024,
          .help = "jobs to run at once (default: one, or one on each GPU)"},
-        {.name = "dry-run", .letter = 'n', .value = &request.dry, .help = "list what would run, and why"},
+        {.name = "dry-run", .letter = 'n', .value = &c.request.dry, .help = "list what would run, and why"},
         {.name = "keep-going",
          .letter = 'k',
-         .value = &request.jobs.keep_going,
+         .value = &c.request.jobs.keep_going,
          .help = "after a failure, run all that does not depend on it"},
         {.name = "always",
          .letter = 'B',
-         .value = &request.jobs.force,
+         .value = &c.request.jobs.force,
          .help = "run every job, stale or not"},
-        {.name = "status", .value = &request.status, .help = "show how far each stage has got"},
-        {.name = "json", .value = &request.json, .help = "with -n or --status, list every job as JSON"},
-        avo_option_threads(&request.cores),
+        {.name = "status", .value = &c.request.status, .help = "show how far each stage has got"},
+        {.name = "json", .value = &c.request.json, .help = "with -n or --status, list every job as JSON"},
+        avo_option_threads(&c.request.cores),
         {.name = "executor",
          .type = AVO_CHOICE,
-         .value = &request.executor,
+         .value = &c.request.executor,
          .choices = (const char *[]){"local", "slurm", NULL},
          .help = "where jobs run (default: local)"},
         {.name = "sbatch",
@@ -49,11 +63,11 @@ int main(int argc, char **argv)
          .value = &sbatch,
          .placeholder = "OPTION",
          .help = "Slurm: an option for every job, as in --sbatch=--partition=short"},
-        {.name = "detach", .value = &request.slurm.detach, .help = "Slurm: submit, and do not wait"},
-        {.name = "cancel", .value = &request.cancel, .help = "Slurm: cancel this work folder's jobs"},
+        {.name = "detach", .value = &c.request.slurm.detach, .help = "Slurm: submit, and do not wait"},
+        {.name = "cancel", .value = &c.request.cancel, .help = "Slurm: cancel this work folder's jobs"},
         {.name = "latency",
          .type = AVO_INTEGER,
-         .value = &request.slurm.latency,
+         .value = &c.request.slurm.latency,
          .placeholder = "SECONDS",
          .max = 86400,
          .help = "Slurm: how long a file may take to show on another node (default: 60)"},
@@ -71,16 +85,8 @@ int main(int argc, char **argv)
         .result_version = 1,
         .options = {options},
     };
-    avo_arguments arguments;
-    int status, stopped_by = 0;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    avo_error err;
-    g_autoptr(pipe_plan) plan = check_request(&request, &err)
-                                    ? pipe_plan_load(arguments.count, arguments.values, request.cancel, &err)
-                                    : NULL;
-    status = avo_command_finish(&command, plan && pipe_run(plan, &request, &stopped_by, &err), &err);
-    if (stopped_by)
-        raise(stopped_by); /* so that a calling script stops too */
+    int status = avo_command_run(&command, argc, argv, run, &c);
+    if (c.stopped_by)
+        raise(c.stopped_by); /* so that a calling script stops too */
     return status;
 }

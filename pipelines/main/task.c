@@ -2,6 +2,11 @@
 #include "common/cli/options.h"
 #include "pipelines/slurm/slurm.h"
 
+static bool run(void *latency, const avo_arguments *arguments, avo_error *err)
+{
+    return pipe_slurm_task(arguments->values[0], *(int *)latency, err);
+}
+
 int main(int argc, char **argv)
 {
     int latency = 0;
@@ -25,10 +30,5 @@ int main(int argc, char **argv)
         .result_version = 1,
         .options = {options},
     };
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    avo_error err;
-    return avo_command_finish(&command, pipe_slurm_task(arguments.values[0], latency, &err), &err);
+    return avo_command_run(&command, argc, argv, run, &latency);
 }

@@ -71,7 +71,10 @@ def test_the_tree_is_mirrored_and_finished_files_are_skipped(toy, tmp_path):
     assert not np.array(Image.open(out / "x/y/c.png"))[:, :24].any()
 
     (out / "x/y/c.png").unlink()
-    os.utime(out / "a.png", (1, 1))  # older than its photo
+    os.utime(out / "x/b.JPG.png", (1, 1))
+    other = write_tree(tmp_path / "other", {"a.jpg": encode(photo(5))})
+    os.utime(other / "a.jpg", (1, 1))  # another photo of that name, older than the cut-out
+    assert counts(cutout(toy, other, "-o", out)) == [1, 0, 0]
     assert counts(cutout(toy, photos, "-o", out)) == [2, 2, 0]
     assert "other options" in cutout(toy, photos, "-o", out, "--mask-only", status=1).stderr
     assert folder_bytes(out) == before

@@ -61,8 +61,9 @@ static bool print_result(const call *c, avo_error *err)
     return true;
 }
 
-static bool run(call *c, const avo_arguments *arguments, avo_error *err)
+static bool run(void *context, const avo_arguments *arguments, avo_error *err)
 {
+    call *c = context;
     g_autoptr(train_recipe) recipe = train_recipe_load(c->recipe, c->overrides, err);
     if (!recipe || !train_recipe_regime(recipe, c->regime, &c->job.regime, err) ||
         (c->fold && !parse_fold(c->fold, &c->job, err)) || !nn_device_options_check(&c->job.device, err))
@@ -114,10 +115,5 @@ int main(int argc, char **argv)
         .lists_needs = true,
         .options = {options, device_options},
     };
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    avo_error err = {0};
-    return avo_command_finish(&command, run(&c, &arguments, &err), &err);
+    return avo_command_run(&command, argc, argv, run, &c);
 }

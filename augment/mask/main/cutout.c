@@ -4,8 +4,19 @@
 #include "augment/mask/cutout.h"
 #include "augment/mask/model.h"
 
-static bool run(mask_cutout_request *request, const char *background, bool needs, bool json, avo_error *err)
+typedef struct {
+    mask_cutout_request request;
+    const char *background;
+    bool json;
+} call;
+
+static bool run(void *context, const avo_arguments *arguments, avo_error *err)
 {
+    call *c = context;
+    mask_cutout_request *request = &c->request;
+    const char *background = c->background;
+    request->inputs = arguments->values;
+    request->input_count = arguments->count;
     mask_kind kind;
     request->flatten = background != NULL;
     if (background && request->mask_only)
@@ -13,14 +24,14 @@ static bool run(mask_cutout_request *request, const char *background, bool needs
     if ((background && !mask_colour_parse(background, request->background, err)) ||
         !mask_choice_resolve(&request->choice, &kind, err))
         return false;
-    if (needs) {
+    if (arguments->needs) {
         mask_kind_print_needs(&kind);
         return true;
     }
     mask_cutout_counts counts;
     if (!mask_cutout(request, &counts, err))
         return false;
-    if (json) {
+    if (c->json) {
         g_autofree char *name = g_utf8_make_valid(kind.name, -1);
         g_autoptr(json_t) result = json_pack("{ss si si si}", "masker", name, "written", counts.written,
                                              "skipped", counts.skipped, "failed", counts.failed);
@@ -36,23 +47,21 @@ static bool run(mask_cutout_request *request, const char *background, bool needs
 
 int main(int argc, char **argv)
 {
-    mask_cutout_request request = {0};
-    const char *background = NULL;
-    bool json = false;
+    call c = {0};
     mask_option_tables shared;
-    mask_choice_options(&request.choice, &shared);
+    mask_choice_options(&c.request.choice, &shared);
     const avo_option options[] = {
-        avo_option_output(&request.output, "DIR", "the folder for the PNG files"),
+        avo_option_output(&c.request.output, "DIR", "the folder for the PNG files"),
         {.name = "background",
          .type = AVO_TEXT,
-         .value = &background,
+         .value = &c.background,
          .placeholder = "COLOUR",
          .help = "put the subject on a colour: white, '#RRGGBB' or R,G,B"},
         {.name = "mask-only",
          .type = AVO_FLAG,
-         .value = &request.mask_only,
+         .value = &c.request.mask_only,
          .help = "write the masks, in grey"},
-        avo_option_json(&json),
+        avo_option_json(&c.json),
         {0},
     };
     const avo_command command = {
@@ -68,12 +77,5 @@ int main(int argc, char **argv)
         .lists_needs = true,
         .options = {options, shared.model, shared.device},
     };
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    request.inputs = arguments.values;
-    request.input_count = arguments.count;
-    avo_error err = {0};
-    return avo_command_finish(&command, run(&request, background, arguments.needs, json, &err), &err);
+    return avo_command_run(&command, argc, argv, run, &c);
 }

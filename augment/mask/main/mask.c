@@ -10,15 +10,24 @@ static int count_of(const json_t *result, const char *name)
     return (int)json_integer_value(json_object_get(result, name));
 }
 
-static bool run(mask_set_request *request, const char *part, bool needs, bool json, avo_error *err)
+typedef struct {
+    mask_set_request request;
+    const char *part;
+    bool json;
+} call;
+
+static bool run(void *context, const avo_arguments *arguments, avo_error *err)
 {
+    call *c = context;
+    mask_set_request *request = &c->request;
+    request->input = arguments->values[0];
     const mask_choice *choice = &request->choice;
     mask_kind kind;
     if (request->from && (choice->model || choice->resolution || choice->tile_order != MASK_TILES_NEW))
         return avo_fail_call(err, "--from runs no model; leave out --model, --resolution and --tile-order");
-    if (!avo_part_parse(part, &request->part, err) || !mask_choice_resolve(choice, &kind, err))
+    if (!avo_part_parse(c->part, &request->part, err) || !mask_choice_resolve(choice, &kind, err))
         return false;
-    if (needs) {
+    if (arguments->needs) {
         if (request->from)
             puts(request->from);
         else
@@ -26,7 +35,7 @@ static bool run(mask_set_request *request, const char *part, bool needs, bool js
         return true;
     }
     g_autoptr(json_t) result = mask_set(request, err);
-    if (result && json) {
+    if (result && c->json) {
         avo_json_print(result);
     } else if (result) {
         printf("%s: %d masks from %s (%d computed, %d empty, %d full); see %s/" AVO_SHEET_NAME "\n",
@@ -39,28 +48,26 @@ static bool run(mask_set_request *request, const char *part, bool needs, bool js
 
 int main(int argc, char **argv)
 {
-    mask_set_request request = {0};
-    const char *part = NULL;
-    bool json = false;
+    call c = {0};
     mask_option_tables shared;
-    mask_choice_options(&request.choice, &shared);
+    mask_choice_options(&c.request.choice, &shared);
     const avo_option options[] = {
-        avo_option_output(&request.output, "SET", "the masked set"),
+        avo_option_output(&c.request.output, "SET", "the masked set"),
         {.name = "from",
          .type = AVO_TEXT,
-         .value = &request.from,
+         .value = &c.request.from,
          .placeholder = "FOLDER|ARCHIVE",
          .help = "import masks that are named like their photos, and run no model"},
         {.name = "part",
          .type = AVO_TEXT,
-         .value = &part,
+         .value = &c.part,
          .placeholder = "I/N",
          .help = "do only part I of N; `avocet shards merge` joins the parts"},
         {.name = "allow-blank",
          .type = AVO_FLAG,
-         .value = &request.allow_blank,
+         .value = &c.request.allow_blank,
          .help = "go on even if most masks are empty or full"},
-        avo_option_json(&json),
+        avo_option_json(&c.json),
         {0},
     };
     const avo_command command = {
@@ -76,11 +83,5 @@ int main(int argc, char **argv)
         .lists_needs = true,
         .options = {options, shared.model, shared.device},
     };
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    request.input = arguments.values[0];
-    avo_error err = {0};
-    return avo_command_finish(&command, run(&request, part, arguments.needs, json, &err), &err);
+    return avo_command_run(&command, argc, argv, run, &c);
 }

@@ -11,11 +11,14 @@ typedef struct {
     bool json;
 } call;
 
-static bool run(call *c, const avo_arguments *arguments, avo_error *err)
+static bool run(void *context, const avo_arguments *arguments, avo_error *err)
 {
+    call *c = context;
     augment_job *job = &c->job;
     if (!job->output && !job->preview)
         return avo_fail_call(err, "give -o SET, --preview FILE.png or both");
+    if (job->preview && !g_str_has_suffix(job->preview, ".png"))
+        return avo_fail_call(err, "--preview writes a PNG file, so end its name with .png");
     g_autoptr(avo_yaml) file = c->regimes ? avo_yaml_read(c->regimes, err) : NULL;
     const avo_yaml *recipes[] = {file};
     if ((c->regimes && !file) || !augment_regime_find(c->regime, recipes, file ? 1 : 0, &job->regime, err))
@@ -78,10 +81,5 @@ int main(int argc, char **argv)
         .lists_needs = true,
         .options = {options},
     };
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    avo_error err = {0};
-    return avo_command_finish(&command, run(&c, &arguments, &err), &err);
+    return avo_command_run(&command, argc, argv, run, &c);
 }

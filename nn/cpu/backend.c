@@ -3,17 +3,7 @@
 
 #include "nn/backend.h"
 #include "nn/cpu/plan.h"
-#include "nn/cpu/winograd.h"
-
-static bool has(dnnl_cpu_isa_t wanted)
-{
-#ifdef __x86_64__
-    return (dnnl_get_effective_cpu_isa() & wanted) == wanted;
-#else
-    (void)wanted;
-    return false;
-#endif
-}
+#include "nn/cpu/processor.h"
 
 static void close_device(void *handle)
 {
@@ -27,7 +17,7 @@ static void close_device(void *handle)
 
 static void *open_device(const nn_backend_request *request, nn_backend_traits *traits, avo_error *err)
 {
-    nn_type fastest = has(dnnl_cpu_isa_avx512_core_bf16) ? NN_BF16 : NN_F32;
+    nn_type fastest = cpu_has(CPU_BF16) ? NN_BF16 : NN_F32;
     nn_type precision = request->automatic_precision ? fastest : request->precision;
     if (precision != NN_F32 && precision != fastest) {
         avo_fail(err, "this processor has no %s arithmetic; use --precision auto or f32",
@@ -37,8 +27,8 @@ static void *open_device(const nn_backend_request *request, nn_backend_traits *t
     *traits = (nn_backend_traits){.target = {precision, 3}};
     g_snprintf(traits->description, sizeof traits->description, "%d thread%s%s", request->threads,
                request->threads == 1 ? "" : "s",
-               has(dnnl_cpu_isa_avx512_core) ? ", AVX-512"
-               : has(dnnl_cpu_isa_avx2)      ? ", AVX2"
+               cpu_has(CPU_AVX512) ? ", AVX-512"
+               : cpu_has(CPU_AVX2)      ? ", AVX2"
                                              : "");
     cpu_device *device = g_new0(cpu_device, 1);
     device->threads = request->threads;
@@ -76,8 +66,7 @@ static bool prepare(cpu_plan *plan, int index, avo_error *err)
                        .engine = plan->device->engine,
                        .rows = stretch->rows,
                        .threads = stretch->sliced ? 1 : plan->device->threads};
-    const cpu_kernel *winograd = cpu_winograd_for(&setup);
-    task->kernel = winograd ? winograd : cpu_kernel_for(setup.op);
+    task->kernel = cpu_kernel_for(&setup);
     omp_set_num_threads(setup.threads); /* oneDNN plans for this many */
     bool ok = !task->kernel->prepare || task->kernel->prepare(&setup, &task->state, err);
     task->scratch_size = setup.scratch_size;

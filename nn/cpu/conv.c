@@ -30,9 +30,10 @@ static dnnl_status_t describe_forward(const cpu_setup *setup, const cpu_conv_lay
         bias = l->matrix ? cpu_layout_new(NN_F32, 2, (dnnl_dims_t){1, channels}, (dnnl_dims_t){channels, 1})
                          : cpu_layout_new(NN_F32, 1, (dnnl_dims_t){channels}, (dnnl_dims_t){1});
     /* Our SiLU on a slice that is still in the cache beats oneDNN's. */
-    c->late_activation = op->activation == NN_SILU ? NN_SILU : NN_IDENTITY;
+    c->adds_late = op->in[NN_CONV_ADDEND] && getenv("LA");
+    c->late_activation = op->activation == NN_SILU || c->adds_late || (op->activation == NN_GELU && getenv("LG")) ? op->activation : NN_IDENTITY;
     g_autoptr(cpu_attributes) attributes = cpu_attributes_new(
-        op->in[NN_CONV_ADDEND] ? l->y : NULL, c->late_activation ? NN_IDENTITY : op->activation);
+        op->in[NN_CONV_ADDEND] && !c->adds_late ? l->y : NULL, c->late_activation ? NN_IDENTITY : op->activation);
     if (l->matrix)
         return dnnl_matmul_primitive_desc_create(descriptor, setup->engine, l->x, l->any_weights, bias, l->y,
                                                  attributes);
@@ -44,14 +45,13 @@ static dnnl_status_t describe_forward(const cpu_setup *setup, const cpu_conv_lay
 static dnnl_status_t describe_backward(const cpu_setup *setup, const cpu_conv_layouts *l, conv *c,
                                        dnnl_primitive_desc_t *descriptor)
 {
-    bool adds = setup->op->in[NN_CONV_ADDEND];
-    g_autoptr(cpu_attributes) attributes = cpu_attributes_new(adds && l->matrix ? l->x : NULL, NN_IDENTITY);
+    c->adds_late = true;
+    g_autoptr(cpu_attributes) attributes = cpu_attributes_new(NULL, NN_IDENTITY);
     if (l->matrix)
         return dnnl_matmul_primitive_desc_create(descriptor, setup->engine, l->y, l->any_weights, NULL, l->x,
                                                  attributes);
     c->from = DNNL_ARG_DIFF_DST;
     c->to = DNNL_ARG_DIFF_SRC;
-    c->adds_late = adds;
     return dnnl_convolution_backward_data_primitive_desc_create(
         descriptor, setup->engine, dnnl_convolution_direct, l->x, l->any_weights, l->y, l->strides, NULL,
         l->before, l->after, NULL, attributes);
@@ -131,4 +131,4 @@ static bool run(const void *state, const cpu_call *call, avo_error *err)
     return true;
 }
 
-const cpu_kernel cpu_conv = {prepare, release, run, pack, 1U << NN_CONV_WEIGHT | 1U << NN_CONV_SCALE};
+const cpu_kernel cpu_conv = {prepare, release, run, pack, CPU_CONV_PACKED};

@@ -6,13 +6,6 @@ enum {
     BLOCK = 64
 }; /* channels whose sums stay in registers */
 
-/* The output places along one axis from which tap `tap` lands inside the input. */
-AVO_INLINE cpu_range reach(int tap, int before, int stride, int in, int out)
-{
-    int first = MAX(before - tap + stride - 1, 0) / stride, end = (in + before - tap + stride - 1) / stride;
-    return (cpu_range){first, CLAMP(end, first, MAX(out, first))};
-}
-
 AVO_INLINE void add_products(nn_type type, const void *x, const void *dy, int count, float *restrict sum)
 {
     if (type == NN_F32 || count < BLOCK) {
@@ -32,8 +25,8 @@ AVO_INLINE void sum_tap(nn_type type, const cpu_call *call, int n, int tap, int 
     const cpu_tensor *x = &call->in[0], *dy = &call->in[1];
     nn_window w = call->op->window;
     int i = tap / w.width, j = tap % w.width, channels = x->shape.c;
-    cpu_range rows = reach(i, w.top, w.stride, x->shape.h, dy->shape.h);
-    cpu_range columns = reach(j, w.left, w.stride, x->shape.w, dy->shape.w);
+    cpu_range rows = cpu_tap_reach(i, w.top, w.stride, x->shape.h, dy->shape.h);
+    cpu_range columns = cpu_tap_reach(j, w.left, w.stride, x->shape.w, dy->shape.w);
     size_t pixel_size = channels * (type == NN_F32 ? sizeof(float) : sizeof(uint16_t));
     float sum[BLOCK] = {0};
     for (size_t row = rows.first; row < rows.end; row++) {

@@ -76,25 +76,28 @@ static bool is_lane_sum(const cpu_plan *plan, int op)
     return plan->places[nn_op_at(plan->graph, op)->out[0]].home == CPU_LANE_SUM;
 }
 
-CPU_VECTORISED static void drain(float *total, float *part, size_t count)
+CPU_VECTORISED static void drain(float *total, float *part, cpu_range range)
 {
 #pragma omp simd
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = range.first; i < range.end; i++) {
         total[i] += part[i];
         part[i] = 0;
     }
 }
 
+/* Each thread takes its share of every gradient. */
 static void gather_gradients(const pass *p, int lanes)
 {
     const cpu_plan *plan = p->plan;
-#pragma omp parallel for num_threads(lanes) schedule(dynamic)
-    for (int i = p->stretch->first; i < p->stretch->end; i++) {
-        nn_tensor t = nn_op_at(plan->graph, i)->out[0];
-        for (int lane = 1; is_lane_sum(plan, i) && lane < lanes; lane++)
-            drain(plan->places[t].data, locate(plan, t, lane, 0, 0).data,
-                  nn_shape_size(nn_shape_of(plan->graph, t)));
-    }
+    int threads = plan->device->threads;
+#pragma omp parallel for num_threads(threads) schedule(static, 1)
+    for (int thread = 0; thread < threads; thread++)
+        for (int i = p->stretch->first; i < p->stretch->end; i++) {
+            nn_tensor t = nn_op_at(plan->graph, i)->out[0];
+            cpu_range share = cpu_share(nn_shape_size(nn_shape_of(plan->graph, t)), thread, threads);
+            for (int lane = 1; is_lane_sum(plan, i) && lane < lanes; lane++)
+                drain(plan->places[t].data, locate(plan, t, lane, 0, 0).data, share);
+        }
 }
 
 /* Where lanes sum gradients, each takes fixed slices, so that the order of the sum never varies. Elsewhere a

@@ -59,6 +59,10 @@ typedef struct {
     unsigned packed_inputs; /* bit i: `run` never reads in[i], so a constant there is freed once packed */
 } cpu_kernel;
 
+enum {
+    CPU_CONV_PACKED = 1U << NN_CONV_WEIGHT | 1U << NN_CONV_SCALE
+};
+
 AVO_INLINE size_t cpu_aligned(size_t bytes)
 {
     return (bytes + 63) / 64 * 64;
@@ -144,6 +148,30 @@ AVO_INLINE cpu_range cpu_share(size_t count, int part, int parts)
     return (cpu_range){count * part / parts, count * (part + 1) / parts};
 }
 
+/* Piece `index` of `count` items in pieces of `size`. The last may be short, and later ones are empty. */
+AVO_INLINE cpu_range cpu_piece(size_t count, size_t size, size_t index)
+{
+    return (cpu_range){MIN(index * size, count), MIN((index + 1) * size, count)};
+}
+
+AVO_INLINE int cpu_range_size(cpu_range range)
+{
+    return (int)(range.end - range.first);
+}
+
+/* True if threads that share `count` equal items are busy for at least four fifths of the time. */
+AVO_INLINE bool cpu_shares_evenly(int count, int threads)
+{
+    return count > 0 && 5 * count >= 4 * ((count + threads - 1) / threads * threads);
+}
+
+/* The output places along one axis from which tap `tap` of a window lands inside the input. */
+AVO_INLINE cpu_range cpu_tap_reach(int tap, int before, int stride, int in, int out)
+{
+    int first = MAX(before - tap + stride - 1, 0) / stride, end = (in + before - tap + stride - 1) / stride;
+    return (cpu_range){first, CLAMP(end, first, MAX(out, first))};
+}
+
 AVO_INLINE size_t cpu_pixels(const cpu_tensor *t)
 {
     return (size_t)t->shape.n * t->shape.h * t->shape.w;
@@ -153,4 +181,4 @@ AVO_INLINE size_t cpu_pixels(const cpu_tensor *t)
 typedef void (*cpu_work)(const cpu_call *call, const void *context, cpu_range range, int thread);
 void cpu_parallel(const cpu_call *call, size_t count, cpu_work work, const void *context);
 
-const cpu_kernel *cpu_kernel_for(const nn_op *op);
+const cpu_kernel *cpu_kernel_for(const cpu_setup *setup);

@@ -50,14 +50,6 @@ cpu_attributes *cpu_attributes_new(const cpu_layout *addend, nn_activation activ
     return attributes_with(ending);
 }
 
-cpu_attributes *cpu_attributes_accumulating(void)
-{
-    dnnl_post_ops_t ending;
-    must(dnnl_post_ops_create(&ending));
-    must(dnnl_post_ops_append_sum(ending, 1, 0, dnnl_data_type_undef));
-    return attributes_with(ending);
-}
-
 cpu_primitive *cpu_primitive_new(dnnl_status_t status, dnnl_primitive_desc_t descriptor, const char *what,
                                  avo_error *err)
 {

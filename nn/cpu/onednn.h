@@ -19,8 +19,6 @@ cpu_layout *cpu_layout_new(nn_type type, int rank, const dnnl_dims_t dims, const
 
 /* Attributes under which a primitive ends in activation(result + addend). `addend` may be NULL. */
 cpu_attributes *cpu_attributes_new(const cpu_layout *addend, nn_activation activation);
-/* Attributes under which a primitive adds to what its destination holds. */
-cpu_attributes *cpu_attributes_accumulating(void);
 enum {
     CPU_ARG_ADDEND = DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1
 };

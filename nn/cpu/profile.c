@@ -7,9 +7,9 @@
 double cpu_profile_clock(const cpu_plan *plan, bool all_threads)
 {
     struct timespec now = {0};
-    if (plan->profiled)
-        clock_gettime(all_threads ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    if (plan->profiled) /* the process's own clock lags for threads other than the caller */
+        clock_gettime(all_threads ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, &now);
+    return ((double)now.tv_sec + 1e-9 * (double)now.tv_nsec) * (all_threads ? plan->device->threads : 1);
 }
 
 /* The first run pays for page faults, so it counts only while it is the only one. */

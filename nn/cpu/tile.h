@@ -8,7 +8,8 @@
 
 enum {
     CPU_TILE_ROWS = 6,
-    CPU_LANES = 16
+    CPU_LANES = 16,
+    CPU_PANEL = 64 /* columns that the widest register tile covers */
 };
 
 /* c [rows,columns] = a [rows,depth] b [depth,columns]. The depth and the strides count words. */
@@ -16,10 +17,13 @@ typedef struct {
     const void *a, *b;
     float *c;
     int a_stride, b_stride, c_stride;
-    int rows;    /* rounded up to CPU_TILE_ROWS: a and c must have room */
+    int rows;    /* rounded up to an even number: a and c must have room */
     int columns; /* a multiple of CPU_LANES */
     int depth;
-    bool accumulate; /* c += */
+    bool accumulate;   /* c += */
+    bool transposed;   /* a is stored as [depth,rows] */
+    const void *ahead; /* `ahead_size` bytes that the caller reads next, to fetch into the cache meanwhile */
+    size_t ahead_size;
 } cpu_tile;
 
 typedef void (*cpu_tile_product)(const cpu_tile *tile);
@@ -27,14 +31,37 @@ typedef void (*cpu_tile_product)(const cpu_tile *tile);
 /* The widest product that oneDNN's instruction set allows. */
 cpu_tile_product cpu_tile_product_for(nn_type type);
 
+/* Turns `count` rows of elements into rows of words, for a sum over those rows. Strides count elements and
+ * words. An odd last row of bf16 is paired with zeros. */
+void cpu_tile_pack_rows(nn_type type, const void *rows, size_t stride, int count, int columns, void *words,
+                        size_t word_stride);
+
 AVO_INLINE int cpu_tile_words(nn_type type, int elements)
 {
-    return type == NN_F32 ? elements : elements / 2;
+    return type == NN_F32 ? elements : (elements + 1) / 2;
+}
+
+AVO_INLINE int cpu_divide_up(int value, int divisor)
+{
+    return (value + divisor - 1) / divisor;
 }
 
 AVO_INLINE int cpu_round_up(int value, int multiple)
 {
-    return (value + multiple - 1) / multiple * multiple;
+    return cpu_divide_up(value, multiple) * multiple;
+}
+
+/* A stride for rows of `words`: an odd number of cache lines, so that a column falls on all of a cache's
+ * sets. */
+AVO_INLINE int cpu_spread_stride(int words)
+{
+    return (cpu_divide_up(words, CPU_LANES) | 1) * CPU_LANES;
+}
+
+/* The size of each of the fewest equal pieces of `total` that are no larger than `most`, itself a multiple. */
+AVO_INLINE int cpu_even_piece(int total, int most, int multiple)
+{
+    return cpu_round_up(cpu_divide_up(total, cpu_divide_up(total, most)), multiple);
 }
 
 /* Folds lanes by halves, which the compiler turns into shuffles; `omp simd reduction` goes lane by lane. */

@@ -4,7 +4,7 @@
 #include "ingest/layout.h"
 
 enum {
-    AVO_INGEST_RESULT_VERSION = 1,
+    AVO_INGEST_RESULT_VERSION = 2,
     AVO_INGEST_DEFAULT_SIZE = 224,
     AVO_INGEST_UNSET = -1,
 };

@@ -6,7 +6,7 @@
 #include "common/image/image.h"
 
 enum {
-    MASK_RESULT_VERSION = 1 /* raised whenever the same photo and weights give another mask */
+    MASK_RESULT_VERSION = 2 /* raised whenever the same photo and weights give another mask */
 };
 
 typedef struct mask_model mask_model;

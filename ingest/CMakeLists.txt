@@ -1,4 +1,4 @@
-avocet_library(ingest USES avocet_shards avocet_archive)
+avocet_library(ingest USES avocet_shards avocet_archive HIDES avocet_audit)
 avocet_program(avocet-ingest main/ingest.c avocet_ingest)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)

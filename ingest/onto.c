@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/cli/progress.h"
+#include "shards/audit/repeats.h"
 
 bool avo_onto_match_classes(avo_layout *layout, const avo_set *base, avo_error *err)
 {
@@ -36,10 +37,11 @@ bool avo_onto_match_classes(avo_layout *layout, const avo_set *base, avo_error *
 }
 
 typedef struct {
-    const avo_set *base;
-    GHashTable *by_key, *by_pixels; /* to the rows of `base` */
+    GHashTable *by_key; /* to the rows that hold them */
     int generation;
     GStringChunk *keys;
+    GArray *photos;     /* of audit_photo: the rows of the new set that the old one lacks */
+    GPtrArray *renamed; /* the key that each of those will have */
     GArray *rows[AVO_SPLIT_COUNT];
     int known, moved;
 } growth;
@@ -47,8 +49,9 @@ typedef struct {
 static void growth_clear(growth *g)
 {
     g_hash_table_unref(g->by_key);
-    g_hash_table_unref(g->by_pixels);
     g_string_chunk_free(g->keys);
+    g_array_unref(g->photos);
+    g_ptr_array_unref(g->renamed);
     for (int split = 0; split < AVO_SPLIT_COUNT; split++)
         g_array_unref(g->rows[split]);
 }
@@ -57,28 +60,20 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(growth, growth_clear)
 
 static growth growth_of(const avo_set *base)
 {
-    growth g = {base, g_hash_table_new(g_str_hash, g_str_equal),
-                g_hash_table_new(g_int64_hash, g_int64_equal), .generation = 1,
-                .keys = g_string_chunk_new(1 << 12)};
-    /* Backwards, so that of a photo that is in several splits already, the training copy is the twin. */
-    for (int split = AVO_SPLIT_COUNT - 1; split >= 0; split--) {
+    growth g = {.by_key = g_hash_table_new(g_str_hash, g_str_equal),
+                .generation = 1,
+                .keys = g_string_chunk_new(1 << 12),
+                .photos = g_array_new(FALSE, FALSE, sizeof(audit_photo)),
+                .renamed = g_ptr_array_new()};
+    for (int split = 0; split < AVO_SPLIT_COUNT; split++) {
         g.rows[split] = g_array_new(FALSE, FALSE, sizeof(avo_row));
         for (int i = 0; i < base->splits[split].count; i++) {
             avo_row *row = &base->splits[split].rows[i];
             g_hash_table_insert(g.by_key, (char *)row->key, row);
-            g_hash_table_insert(g.by_pixels, &row->hash, row);
             g.generation = MAX(g.generation, row->generation + 1);
         }
     }
     return g;
-}
-
-static avo_split split_of(const avo_set *set, const avo_row *row)
-{
-    int split = 0;
-    while ((uintptr_t)row - (uintptr_t)set->splits[split].rows >= set->splits[split].count * sizeof *row)
-        split++;
-    return split;
 }
 
 /* The row's key, below "added-N/" if other photos have taken it. NULL if the set has this very photo there.
@@ -97,24 +92,55 @@ static const char *free_key(growth *g, const avo_row *row)
     }
 }
 
-static void add_row(growth *g, const avo_row *added, avo_split split)
+static void admit(growth *g, const avo_row *row, avo_split split)
 {
-    avo_row row = *added;
-    row.key = row.source_key = free_key(g, added);
-    if (!row.key) {
-        g->known++;
+    const char *key = free_key(g, row);
+    g->known += !key;
+    if (!key)
         return;
+    g_hash_table_insert(g->by_key, (char *)key, (avo_row *)row);
+    g_array_append_vals(g->photos, &(audit_photo){row, split, 0}, 1);
+    g_ptr_array_add(g->renamed, (char *)key);
+}
+
+/* For each new photo, the one whose group it joins: the first old photo with its pixels, or else the first of
+ * all that repeats lead it to. Training photos come first, and old ones before new ones. */
+static int *choose_twins(const audit_result *found, int first_new)
+{
+    int *twins = g_new(int, found->count - first_new);
+    for (int i = first_new; i < found->count; i++)
+        twins[i - first_new] = found->photos[i].group;
+    for (guint i = found->repeats->len; i-- > 0;) {
+        audit_repeat pair = g_array_index(found->repeats, audit_repeat, i);
+        if (pair.a < first_new && pair.b >= first_new &&
+            found->photos[pair.a].row->hash == found->photos[pair.b].row->hash)
+            twins[pair.b - first_new] = pair.a;
     }
-    g_hash_table_insert(g->by_key, (char *)row.key, (avo_row *)added);
-    row.generation = g->generation;
-    const avo_row *twin = g_hash_table_lookup(g->by_pixels, &row.hash);
-    if (twin) {
-        g->moved += split != split_of(g->base, twin);
-        split = split_of(g->base, twin);
-        row.group = twin->group;
-        row.label = row.label == AVO_UNLABELLED ? twin->label : row.label;
+    return twins;
+}
+
+static bool place_photos(growth *g, const avo_set *base, const char *folder, int threads, avo_error *err)
+{
+    g_autoptr(audit_result) found = audit_find_twins(base, g->photos, folder, threads, err);
+    if (!found)
+        return false;
+    int first_new = found->count - (int)g->photos->len;
+    g_autofree int *twins = choose_twins(found, first_new);
+    for (guint i = 0; i < g->photos->len; i++) {
+        const audit_photo *photo = &found->photos[first_new + i], *twin = &found->photos[twins[i]];
+        avo_row row = *photo->row;
+        avo_split split = photo->split;
+        row.key = row.source_key = g->renamed->pdata[i];
+        row.generation = g->generation;
+        row.group = twin->row->group;
+        if (twins[i] < first_new) {
+            g->moved += split != twin->split;
+            split = twin->split;
+            row.label = row.label == AVO_UNLABELLED ? twin->row->label : row.label;
+        }
+        g_array_append_val(g->rows[split], row);
     }
-    g_array_append_val(g->rows[split], row);
+    return true;
 }
 
 bool avo_onto_combine(const char *folder, const avo_set *base, const avo_set *added,
@@ -123,11 +149,13 @@ bool avo_onto_combine(const char *folder, const avo_set *base, const avo_set *ad
     g_auto(growth) g = growth_of(base);
     for (int split = 0; split < AVO_SPLIT_COUNT; split++)
         for (int i = 0; i < added->splits[split].count; i++)
-            add_row(&g, &added->splits[split].rows[i], split);
+            admit(&g, &added->splits[split].rows[i], split);
+    if (g.photos->len > 0 && !place_photos(&g, base, folder, options->threads, err))
+        return false;
     if (g.known > 0)
         avo_note("%d images are in %s already, under the same path", g.known, base->folder);
     if (g.moved > 0)
-        avo_note("%d images are copies of photos in another split, and join them there", g.moved);
+        avo_note("%d images repeat photos in another split, and join them there", g.moved);
     if (base->header.masker)
         avo_note("the grown set has no masks yet; `avocet mask` computes only those that it has not cached");
     g_autoptr(avo_set_writer) writer = avo_set_writer_new(folder, &added->header, NULL, options->shard_rows);

@@ -220,7 +220,8 @@ json_t *avo_audit(const avo_set *set, const char *out, int threads, avo_error *e
     }
     g_autoptr(json_t) identity = json_pack("[s]", set->digest.hex);
     g_autoptr(avo_output) output = avo_output_open(out, "shards audit", identity, err);
-    g_autoptr(audit_result) result = output ? audit_find_repeats(set, threads, err) : NULL;
+    g_autoptr(audit_result) result =
+        output ? audit_find_repeats(set, avo_output_folder(output), threads, err) : NULL;
     if (!result)
         return NULL;
     g_auto(audit_report) report = {.set = set, .result = result};

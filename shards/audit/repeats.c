@@ -2,6 +2,9 @@
  * geometry, and then their pixels must too. Only the first of several exact copies is examined. */
 #include "shards/audit/repeats.h"
 
+#include <stdio.h>
+
+#include "common/base/files.h"
 #include "common/cli/progress.h"
 #include "common/parallel/parallel.h"
 #include "shards/audit/index.h"
@@ -9,7 +12,8 @@
 #include "shards/partition/clusters.h"
 
 enum {
-    MOST_PARTNERS = 16 /* in a large group, a photo is paired with this many others, not with all */
+    MOST_PARTNERS = 16,  /* in a large group, a photo is paired with this many others, not with all */
+    BLOCK_PHOTOS = 4096, /* whose features are saved together */
 };
 
 /* The fewer features agree, the more the pixels must: some pair of birds on wires will always line up. */
@@ -20,7 +24,10 @@ static float least_score(int agreeing_features)
 
 typedef struct {
     audit_result *result;
+    const char *scratch;
     int threads;
+    int first_new; /* earlier photos are not compared with each other */
+    int block;     /* the first photo of those being described */
     int *original; /* each photo's first exact copy */
     avo_clusters *groups;
     audit_features *features;
@@ -29,12 +36,14 @@ typedef struct {
     avo_progress *progress;
 } search;
 
-static audit_result *list_photos(const avo_set *set)
+static audit_result *list_photos(const avo_set *set, const GArray *added)
 {
     GArray *photos = g_array_new(FALSE, FALSE, sizeof(audit_photo));
     for (int split = 0; split < AVO_SPLIT_COUNT; split++)
         for (int i = 0; i < set->splits[split].count; i++)
             g_array_append_vals(photos, &(audit_photo){&set->splits[split].rows[i], split, 0}, 1);
+    if (added)
+        g_array_append_vals(photos, added->data, added->len);
     audit_result *result = g_new(audit_result, 1);
     result->count = (int)photos->len;
     result->photos = (audit_photo *)g_array_free(photos, FALSE);
@@ -51,10 +60,10 @@ void audit_result_free(audit_result *result)
 
 static void join_exact_copies(search *s)
 {
-    g_autofree uint64_t *groups = g_new(uint64_t, s->result->count);
+    g_autofree uint64_t *hashes = g_new(uint64_t, s->result->count);
     for (int i = 0; i < s->result->count; i++)
-        groups[i] = s->result->photos[i].row->group;
-    avo_clusters_join_equal(s->groups, groups);
+        hashes[i] = s->result->photos[i].row->hash;
+    avo_clusters_join_equal(s->groups, hashes);
     for (int i = 0; i < s->result->count; i++)
         s->original[i] = avo_clusters_first(s->groups, i);
 }
@@ -62,6 +71,7 @@ static void join_exact_copies(search *s)
 static bool find_features(void *context, int64_t index, int worker G_GNUC_UNUSED, avo_error *err)
 {
     search *s = context;
+    index += s->block;
     avo_progress_add(s->progress, 1);
     if (s->original[index] != index)
         return true;
@@ -69,6 +79,33 @@ static bool find_features(void *context, int64_t index, int worker G_GNUC_UNUSED
     if (photo)
         audit_features_find(photo, &s->features[index]);
     return photo != NULL;
+}
+
+static bool load_block(const char *path, audit_features *features)
+{
+    FILE *file = fopen(path, "rbe");
+    bool whole = file && fread(features, sizeof *features, BLOCK_PHOTOS, file) == BLOCK_PHOTOS;
+    if (file)
+        fclose(file);
+    return whole;
+}
+
+/* This takes most of the time, so each full block is saved for a run that resumes. */
+static bool describe_photos(search *s, avo_error *err)
+{
+    g_autoptr(avo_progress) progress = s->progress =
+        avo_progress_start("describing", s->result->count, "photos");
+    for (s->block = 0; s->block < s->result->count; s->block += BLOCK_PHOTOS) {
+        int count = MIN(s->result->count - s->block, BLOCK_PHOTOS);
+        audit_features *features = s->features + s->block;
+        g_autofree char *path = g_strdup_printf("%s/features-%d" AVO_UNFINISHED_SUFFIX, s->scratch, s->block);
+        if (count == BLOCK_PHOTOS && load_block(path, features))
+            avo_progress_add(progress, count);
+        else if (!avo_parallel(count, s->threads, find_features, s, err) ||
+                 (count == BLOCK_PHOTOS && !avo_file_write(path, features, count * sizeof *features, err)))
+            return false;
+    }
+    return true;
 }
 
 static bool score_pair(void *context, int64_t index, int worker G_GNUC_UNUSED, avo_error *err)
@@ -79,7 +116,7 @@ static bool score_pair(void *context, int64_t index, int worker G_GNUC_UNUSED, a
     int a = s->original[pair.a], b = s->original[pair.b];
     audit_map map;
     s->scores[index] = a == b;
-    int agreeing = a == b ? 0 : audit_align(&s->features[a], &s->features[b], &map);
+    int agreeing = a == b || pair.b < s->first_new ? 0 : audit_align(&s->features[a], &s->features[b], &map);
     if (agreeing == 0)
         return true;
     g_autoptr(audit_plane) first = audit_plane_of(s->result->photos[a].row, err);
@@ -91,19 +128,13 @@ static bool score_pair(void *context, int64_t index, int worker G_GNUC_UNUSED, a
     return true;
 }
 
-static bool run_pass(search *s, const char *label, int64_t count, const char *unit, avo_parallel_step step,
-                     avo_error *err)
-{
-    g_autoptr(avo_progress) progress = s->progress = avo_progress_start(label, count, unit);
-    return avo_parallel(count, s->threads, step, s, err);
-}
-
 /* Takes the pairs, and records those that are repeats. */
 static bool check_pairs(search *s, const char *label, GArray *pairs, avo_error *err)
 {
     g_autoptr(GArray) taken = s->pairs = pairs;
     g_autofree float *scores = s->scores = g_new(float, taken->len);
-    if (!run_pass(s, label, taken->len, "pairs", score_pair, err))
+    g_autoptr(avo_progress) progress = s->progress = avo_progress_start(label, taken->len, "pairs");
+    if (!avo_parallel(taken->len, s->threads, score_pair, s, err))
         return false;
     for (guint i = 0; i < taken->len; i++) {
         audit_pair pair = g_array_index(taken, audit_pair, i);
@@ -162,19 +193,29 @@ static void finish(search *s)
         s->result->photos[i].group = avo_clusters_first(s->groups, i);
 }
 
-audit_result *audit_find_repeats(const avo_set *set, int threads, avo_error *err)
+audit_result *audit_find_twins(const avo_set *set, const GArray *added, const char *scratch, int threads,
+                               avo_error *err)
 {
-    g_autoptr(audit_result) result = list_photos(set);
+    g_autoptr(audit_result) result = list_photos(set, added);
     g_autofree int *original = g_new(int, result->count);
     g_autoptr(avo_clusters) groups = avo_clusters_new(result->count);
     g_autofree audit_features *features = g_new0(audit_features, result->count);
-    search s = {
-        .result = result, .threads = threads, .original = original, .groups = groups, .features = features};
+    search s = {.result = result,
+                .scratch = scratch,
+                .threads = threads,
+                .first_new = added ? result->count - (int)added->len : 0,
+                .original = original,
+                .groups = groups,
+                .features = features};
     join_exact_copies(&s);
-    if (!run_pass(&s, "describing", result->count, "photos", find_features, err) ||
-        !check_pairs(&s, "comparing", indexed_pairs(&s), err) ||
+    if (!describe_photos(&s, err) || !check_pairs(&s, "comparing", indexed_pairs(&s), err) ||
         !check_pairs(&s, "completing groups", pairs_within_groups(&s), err))
         return NULL;
     finish(&s);
     return g_steal_pointer(&result);
+}
+
+audit_result *audit_find_repeats(const avo_set *set, const char *scratch, int threads, avo_error *err)
+{
+    return audit_find_twins(set, NULL, scratch, threads, err);
 }

@@ -20,6 +20,12 @@ typedef struct {
     GArray *repeats;     /* of audit_repeat, sorted by b and then a */
 } audit_result;
 
-AVO_CHECKED audit_result *audit_find_repeats(const avo_set *set, int threads, avo_error *err);
+/* `scratch` is a partial output folder, where a long search keeps what it needs to resume. */
+AVO_CHECKED audit_result *audit_find_repeats(const avo_set *set, const char *scratch, int threads,
+                                             avo_error *err);
+/* The same for `set` followed by the photos of `added`, an array of audit_photo with the same labels. Only
+ * repeats that involve one of those are looked for. */
+AVO_CHECKED audit_result *audit_find_twins(const avo_set *set, const GArray *added, const char *scratch,
+                                           int threads, avo_error *err);
 void audit_result_free(audit_result *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(audit_result, audit_result_free)

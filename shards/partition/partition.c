@@ -56,13 +56,15 @@ static void join_copies(avo_clusters *clusters, const avo_row *const *rows, int 
                         const avo_findings *findings)
 {
     g_autofree uint64_t *groups = g_new(uint64_t, count), *files = g_new(uint64_t, count);
-    g_autofree uint64_t *found = g_new(uint64_t, count);
+    g_autofree uint64_t *pixels = g_new(uint64_t, count), *found = g_new(uint64_t, count);
     for (int i = 0; i < count; i++) {
         groups[i] = rows[i]->group;
+        pixels[i] = rows[i]->hash;
         files[i] = rows[i]->file_hash;
         found[i] = findings ? avo_findings_group(findings, rows[i]->source_key) : 0;
     }
     avo_clusters_join_equal(clusters, groups);
+    avo_clusters_join_equal(clusters, pixels);
     avo_clusters_join_equal(clusters, files);
     avo_clusters_join_equal(clusters, found);
 }

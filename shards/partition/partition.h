@@ -1,6 +1,6 @@
 /* Deals rows into parts: splits, folds, or a validation share.
  *
- * Each class is dealt in proportion. These always stay together: rows of one `group` or one source file,
+ * Each class is dealt in proportion. These always stay together: rows of one `group`, `hash` or source file,
  * the copies that an audit found, and a burst, which is photos of one class taken seconds apart. A row's
  * part depends neither on the order of the rows nor on later generations, unless a later photo proves two
  * earlier ones to be copies. */

@@ -11,7 +11,7 @@ typedef struct {
     derived_set *result;
     GHashTable *labels; /* folded class name -> label */
     GHashTable *keys;   /* key -> the source's row */
-    GHashTable *twins;  /* group, in an earlier set -> a bit for each split that holds it */
+    GHashTable *twins;  /* a group or a hash, in an earlier set -> a bit for each split that holds it */
     GStringChunk *new_keys;
     int first_generation; /* of the set being added */
     int repeated, renamed, moved;
@@ -76,10 +76,21 @@ static bool claim_key(merger *m, avo_row *row, int set_number)
     return true;
 }
 
+static int splits_with(const merger *m, uint64_t tag)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(m->twins, &tag));
+}
+
+static void remember(merger *m, uint64_t tag, avo_split split)
+{
+    g_hash_table_insert(m->twins, g_memdup2(&tag, sizeof tag),
+                        GINT_TO_POINTER(splits_with(m, tag) | 1 << split));
+}
+
 /* A copy of a photo of an earlier set follows it, so that merging makes no leak. */
 static avo_split split_for(merger *m, const avo_row *row, avo_split own)
 {
-    int splits = GPOINTER_TO_INT(g_hash_table_lookup(m->twins, &row->group));
+    int splits = splits_with(m, row->group) | splits_with(m, row->hash);
     if (!splits || splits & (1 << own) || row->label == AVO_UNLABELLED)
         return own;
     m->moved++;
@@ -92,8 +103,8 @@ static void end_set(merger *m)
     for (int split = 0; split < AVO_SPLIT_COUNT; split++) {
         for (guint i = 0; i < m->result->rows[split]->len; i++) {
             const avo_row *row = &g_array_index(m->result->rows[split], avo_row, i);
-            int splits = GPOINTER_TO_INT(g_hash_table_lookup(m->twins, &row->group)) | 1 << split;
-            g_hash_table_insert(m->twins, g_memdup2(&row->group, sizeof row->group), GINT_TO_POINTER(splits));
+            remember(m, row->group, split);
+            remember(m, row->hash, split);
             m->first_generation = MAX(m->first_generation, row->generation + 1);
         }
     }

@@ -7,7 +7,7 @@ import random
 import zipfile
 
 import pytest
-from archives import folder_bytes
+from archives import folder_bytes, read_split
 from PIL import Image, ImageEnhance, ImageOps
 from programs import avocet
 from toolbox import rows, set_of, shards, table
@@ -39,6 +39,36 @@ def scenes(tmp_path_factory):
         return [
             Image.open(io.BytesIO(archive.read(name))) for name in archive.namelist() if name.endswith(".jpg")
         ]
+
+
+def test_onto_sends_each_kind_of_repeat_to_its_twin(scenes, tmp_path):
+    old = {
+        f"{split}/a/{i}.jpg": scenes[i] for i, split in enumerate(["train"] * 2 + ["valid"] + ["test"] * 3)
+    }
+    base = set_of(tmp_path / "old", old, size=128)
+    new = {
+        "test/a/crop.jpg": (recrop(scenes[1], 1), "train/a/1.jpg"),
+        "train/a/mirror.jpg": (ImageOps.mirror(scenes[2]), "valid/a/2.jpg"),
+        "train/a/smaller.webp": (scenes[3].resize((120, 120)), "test/a/3.jpg"),
+        "train/b/relabelled.jpg": (recrop(scenes[4], 4), "test/a/4.jpg"),
+        "train/a/own.jpg": (scenes[9], "train/a/own.jpg"),
+        "test/a/own.jpg": (scenes[10], "test/a/own.jpg"),
+    }
+    pictures = {key: picture for key, (picture, _) in new.items()}
+    grown = set_of(tmp_path / "new", pictures, "--onto", base, size=128)
+    places = {}
+    for split in ("train", "valid", "test"):
+        arrays = read_split(grown, split)
+        places |= {key: (split, group) for key, group in zip(arrays["keys"], arrays["group"], strict=True)}
+    assert all(places[key] == places[twin] for key, (_, twin) in new.items())
+    assert all(places[key][0] == key.split("/")[0] for key in [*old, "train/a/own.jpg", "test/a/own.jpg"])
+    assert len(set(places.values())) == len(old) + 2
+    assert audit(grown, tmp_path / "audit") == set()
+    assert all(
+        float(pair["score"]) < 1
+        for pair in table(tmp_path / "audit" / "duplicates.csv")
+        if "crop" in pair["key"]
+    )
 
 
 @pytest.mark.parametrize("options", [(), ("--fit", "pad", "--store", "jpeg")])

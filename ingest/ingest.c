@@ -94,7 +94,8 @@ static bool survey(job *j, avo_error *err)
 {
     const avo_ingest_options *o = j->options;
     j->archive = avo_archive_open(
-        o->source, &(avo_archive_options){avo_layout_head_size, o->name_encoding, o->output}, err);
+        o->source, &(avo_archive_options){avo_layout_head_size, o->name_encoding, o->output, o->threads},
+        err);
     if (!j->archive)
         return false;
     int count = avo_archive_count(j->archive);

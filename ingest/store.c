@@ -1,4 +1,4 @@
-/* Each thread takes the next file in the archive's own order, decodes it, and fills that photo's slot. */
+/* Each thread takes a file from the archive, decodes it, and fills that photo's slot. */
 #include "ingest/store.h"
 
 #include "common/cli/progress.h"
@@ -75,8 +75,10 @@ static bool fill(storing *job, const avo_archive *archive, int threads, avo_erro
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GArray) destinations = g_array_new(FALSE, FALSE, sizeof(destination));
+    guint planned = 0;
     for (int split = 0; split < AVO_SPLIT_COUNT; split++) {
         const GArray *photos = job->layout->photos[split];
+        planned += photos->len;
         for (int slot = 0; slot < (int)photos->len; slot++) {
             if (avo_set_writer_wants(job->writer, split, slot)) {
                 g_array_append_val(entries, g_array_index(photos, avo_photo, slot).entry);
@@ -84,6 +86,8 @@ static bool fill(storing *job, const avo_archive *archive, int threads, avo_erro
             }
         }
     }
+    if (entries->len < planned && job->header->part.count == 0)
+        avo_note("%u images are left to do, of %u in all", entries->len, planned);
     g_autoptr(avo_progress) progress = avo_progress_start("ingesting", entries->len, "images");
     g_autofree uint8_t **pixels = g_new0(uint8_t *, threads);
     job->destinations = destinations;
@@ -105,6 +109,7 @@ bool avo_ingest_store(const char *folder, const avo_set_header *header, const js
         const avo_left_out *file = &g_array_index(layout->left_out, avo_left_out, i);
         avo_set_writer_omit(writer, file->kind, file->key, file->reason);
     }
+    avo_set_writer_keep_rows(writer);
     int counts[AVO_SPLIT_COUNT];
     for (int split = 0; split < AVO_SPLIT_COUNT; split++)
         counts[split] = (int)layout->photos[split]->len;

@@ -43,11 +43,8 @@ typedef struct {
     avo_progress *progress;
 } copying;
 
-static bool copy_row(void *context, int64_t slot, G_GNUC_UNUSED int worker, avo_error *err)
+static bool copy_row(const copying *job, int slot, avo_error *err)
 {
-    const copying *job = context;
-    if (!avo_set_writer_wants(job->writer, job->split, (int)slot))
-        return true;
     const avo_row *row = &g_array_index(job->rows, avo_row, slot);
     const avo_set_header *from = row->shard->header, *to = &job->writer->header;
     g_assert(from->size == to->size);
@@ -66,7 +63,18 @@ static bool copy_row(void *context, int64_t slot, G_GNUC_UNUSED int worker, avo_
             return false;
     }
     avo_progress_add(job->progress, 1);
-    return avo_writer_store(job->writer, job->split, (int)slot, &record, err);
+    return avo_writer_store(job->writer, job->split, slot, &record, err);
+}
+
+/* A shard a thread, since writers of one file take turns. */
+static bool copy_shard(void *context, int64_t index, G_GNUC_UNUSED int worker, avo_error *err)
+{
+    const copying *job = context;
+    const avo_batch *batch = job->writer->batches[job->split]->pdata[index];
+    for (int i = 0; batch->wanted && i < batch->slots; i++)
+        if (!copy_row(job, batch->first + i, err))
+            return false;
+    return true;
 }
 
 bool avo_set_writer_copy(avo_set_writer *writer, GArray *const rows[AVO_SPLIT_COUNT], int threads,
@@ -79,8 +87,8 @@ bool avo_set_writer_copy(avo_set_writer *writer, GArray *const rows[AVO_SPLIT_CO
         return false;
     g_autoptr(avo_progress) progress = avo_progress_start("copying", avo_set_writer_wanted(writer), "images");
     for (int split = 0; split < AVO_SPLIT_COUNT; split++)
-        if (!avo_parallel(counts[split], threads, copy_row, &(copying){writer, split, rows[split], progress},
-                          err))
+        if (!avo_parallel(writer->batches[split]->len, threads, copy_shard,
+                          &(copying){writer, split, rows[split], progress}, err))
             return false;
     return true;
 }

@@ -10,9 +10,11 @@ typedef struct {
 
 typedef struct avo_draft avo_draft;
 
-/* Fills `shard`, which the caller keeps, and clears away what an interrupted run left of it. If the shard
- * already has images, the draft only adds masks. */
-avo_draft *avo_draft_new(avo_shard *shard, int slots);
+/* Fills `shard`, which the caller keeps. If that already has images, the draft only adds masks. With
+ * `journal`, it records each row and starts with those of an interrupted run; otherwise it clears them away.
+ */
+avo_draft *avo_draft_new(avo_shard *shard, int slots, bool journal);
+bool avo_draft_has(const avo_draft *draft, int slot);
 void avo_draft_free(avo_draft *draft);
 
 /* Any thread may call it, once for each slot. Slots that it never gets are left out of the shard. `row` is

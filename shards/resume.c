@@ -1,4 +1,4 @@
-/* Resuming in whole shards. Each finished shard leaves a receipt with its checksums, and counts as done only
+/* Resuming. Each finished shard leaves a receipt with its checksums, and counts as done only
  * while its files match them, so neither has to reach the disk before work goes on. */
 #include <string.h>
 
@@ -35,10 +35,8 @@ static const avo_shard *find_shard(const avo_set *set, const avo_shard *like)
     return NULL;
 }
 
-static bool resume_batch(void *context, int64_t index, G_GNUC_UNUSED int worker, G_GNUC_UNUSED avo_error *err)
+static void keep_if_finished(const resumption *job, avo_batch *batch)
 {
-    const resumption *job = context;
-    avo_batch *batch = job->batches->pdata[index];
     avo_shard *shard = batch->shard;
     avo_error unusable; /* whatever is wrong, the shard is written again */
     g_autofree char *path = receipt_path(shard);
@@ -47,11 +45,11 @@ static bool resume_batch(void *context, int64_t index, G_GNUC_UNUSED int worker,
         avo_shard_from_json(shard->folder, shard->header, shard->split, receipt, &unusable);
     const avo_shard *done = signed_off ? signed_off : find_shard(job->finished, shard);
     if (!done)
-        return true;
+        return;
     for (int kind = 0; kind < AVO_KIND_COUNT; kind++) {
         bool linked = shard->files[kind].bytes > 0;
         if (!linked && !avo_shard_check(done, kind, true, &unusable))
-            return true;
+            return;
     }
     shard->count = done->count;
     memcpy(shard->files, done->files, sizeof shard->files);
@@ -60,6 +58,27 @@ static bool resume_batch(void *context, int64_t index, G_GNUC_UNUSED int worker,
     const char *key, *reason;
     for (size_t i = 0; json_unpack(json_array_get(rejected, i), "[s, s]", &key, &reason) == 0; i++)
         avo_set_writer_omit(job->writer, AVO_REJECTED, key, reason);
+}
+
+static void keep_rows(avo_batch *batch)
+{
+    batch->draft = avo_draft_new(batch->shard, batch->slots, true);
+    batch->restored = g_new(bool, batch->slots);
+    for (int slot = 0; slot < batch->slots; slot++) {
+        batch->restored[slot] = avo_draft_has(batch->draft, slot);
+        batch->unfilled -= batch->restored[slot];
+    }
+    if (batch->unfilled == batch->slots)
+        g_clear_pointer(&batch->draft, avo_draft_free); /* its memory is not needed until its first row */
+}
+
+static bool resume_batch(void *context, int64_t index, G_GNUC_UNUSED int worker, G_GNUC_UNUSED avo_error *err)
+{
+    const resumption *job = context;
+    avo_batch *batch = job->batches->pdata[index];
+    keep_if_finished(job, batch);
+    if (batch->wanted && batch->journals)
+        keep_rows(batch);
     return true;
 }
 

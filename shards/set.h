@@ -63,7 +63,7 @@ typedef struct {
     avo_rect box;                        /* the subject, in the source's pixels; all 0 if unknown */
     uint64_t hash;                       /* of the stored pixels, before any JPEG compression */
     uint64_t file_hash;                  /* of the source file, so the same at any size and fit */
-    uint64_t group;                      /* shared by copies of one photo; `ingest` sets it to `hash` */
+    uint64_t group;                      /* shared by copies of one photo: the `hash` of the first */
     int64_t captured;                    /* as in avo_image_info */
     /* 0, or the number of the `ingest --onto` that added it. Whatever is dealt out one generation after
      * another, as folds are, stays put when the set grows. */

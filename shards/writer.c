@@ -11,6 +11,7 @@ static void free_batch(void *data)
 {
     avo_batch *batch = data;
     avo_draft_free(batch->draft);
+    g_free(batch->restored);
     json_decref(batch->rejected);
     g_free(batch);
 }
@@ -49,6 +50,11 @@ void avo_set_writer_free(avo_set_writer *writer)
     g_free(writer);
 }
 
+void avo_set_writer_keep_rows(avo_set_writer *writer)
+{
+    writer->journals = true;
+}
+
 bool avo_writer_takes_next(avo_set_writer *writer)
 {
     avo_part part = writer->header.part;
@@ -71,7 +77,13 @@ int avo_writer_next_number(const avo_set_writer *writer, avo_split split)
 void avo_writer_add_batch(avo_set_writer *writer, avo_shard *shard, int first, int slots)
 {
     avo_batch *batch = g_new(avo_batch, 1);
-    *batch = (avo_batch){shard, first, slots, .wanted = true, .unfilled = slots, .rejected = json_array()};
+    *batch = (avo_batch){shard,
+                         first,
+                         slots,
+                         .wanted = true,
+                         .journals = writer->journals,
+                         .unfilled = slots,
+                         .rejected = json_array()};
     g_ptr_array_add(writer->batches[shard->split], batch);
 }
 
@@ -104,7 +116,7 @@ static int compare_slot(const void *slot, const void *item)
     return place < 0 ? -1 : place >= batch->slots;
 }
 
-/* NULL unless the slot is wanted. */
+/* NULL unless the slot's shard is wanted. */
 static avo_batch *batch_of(const avo_set_writer *writer, avo_split split, int slot)
 {
     const GPtrArray *batches = writer->batches[split];
@@ -115,7 +127,8 @@ static avo_batch *batch_of(const avo_set_writer *writer, avo_split split, int sl
 
 bool avo_set_writer_wants(const avo_set_writer *writer, avo_split split, int slot)
 {
-    return batch_of(writer, split, slot) != NULL;
+    const avo_batch *batch = batch_of(writer, split, slot);
+    return batch && !(batch->restored && batch->restored[slot - batch->first]);
 }
 
 int64_t avo_set_writer_wanted(const avo_set_writer *writer)
@@ -124,7 +137,7 @@ int64_t avo_set_writer_wanted(const avo_set_writer *writer)
     for (int split = 0; split < AVO_SPLIT_COUNT; split++) {
         for (guint i = 0; i < writer->batches[split]->len; i++) {
             const avo_batch *batch = writer->batches[split]->pdata[i];
-            count += batch->wanted ? batch->slots : 0;
+            count += batch->wanted ? batch->unfilled : 0;
         }
     }
     return count;
@@ -134,7 +147,7 @@ static avo_draft *draft_of(avo_batch *batch)
 {
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&batch->lock);
     if (!batch->draft)
-        batch->draft = avo_draft_new(batch->shard, batch->slots);
+        batch->draft = avo_draft_new(batch->shard, batch->slots, batch->journals);
     return batch->draft;
 }
 

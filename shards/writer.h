@@ -25,11 +25,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(avo_set_writer, avo_set_writer_free)
 /* Before planning: hard-links all shards of `set`, whose labels must hold in the new set too. Planned rows
  * follow them. Masks come along if the new header has a masker. */
 AVO_CHECKED bool avo_set_writer_link(avo_set_writer *writer, const avo_set *set, avo_error *err);
+/* Before planning: lets a resumed run keep the rows of unfinished shards too, for a caller that may be
+ * filling many shards at once. */
+void avo_set_writer_keep_rows(avo_set_writer *writer);
 /* Makes the slots, and checks the shards that an interrupted run left. */
 AVO_CHECKED bool avo_set_writer_plan(avo_set_writer *writer, const int counts[AVO_SPLIT_COUNT], int threads,
                                      avo_error *err);
 bool avo_set_writer_wants(const avo_set_writer *writer, avo_split split, int slot);
-/* How many slots were wanted after planning: the total for a progress bar. */
+/* How many slots are still to be filled: the total for a progress bar. */
 int64_t avo_set_writer_wanted(const avo_set_writer *writer);
 
 typedef struct {

@@ -8,7 +8,8 @@
 typedef struct {
     avo_shard *shard;
     int first, slots;
-    bool wanted;
+    bool wanted, journals;
+    bool *restored; /* NULL, or for each slot whether an interrupted run filled it */
     _Atomic int unfilled;
     GMutex lock;
     avo_draft *draft; /* from its first row until it is written */
@@ -19,6 +20,7 @@ struct avo_set_writer {
     char *folder;
     avo_set_header header;
     int shard_rows;
+    bool journals;
     GPtrArray *shards[AVO_SPLIT_COUNT];     /* linked and planned; without those of other parts */
     GPtrArray *batches[AVO_SPLIT_COUNT];    /* in the order of their slots */
     int dealt;                              /* shards that parts have been offered so far */

@@ -43,14 +43,18 @@ static bool leaves_tree(const char *name)
     return name[0] == '/' || g_str_has_prefix(name, "../") || strstr(name, "/../");
 }
 
+bool avo_listing_check_count(const avo_archive *archive, uint64_t count, avo_error *err)
+{
+    return count <= AVO_ARCHIVE_MAX_FILES ||
+           avo_fail(err, "%s holds more than the limit of %d files; divide it", archive->path,
+                    AVO_ARCHIVE_MAX_FILES);
+}
+
 avo_entry *avo_listing_add(avo_archive *archive, const char *raw_name, int64_t size, int64_t time,
                            avo_place place, avo_error *err)
 {
-    if (archive->entries->len == AVO_ARCHIVE_MAX_FILES) {
-        avo_fail(err, "%s holds more than the limit of %d files; divide it", archive->path,
-                 AVO_ARCHIVE_MAX_FILES);
+    if (!avo_listing_check_count(archive, archive->entries->len + 1, err))
         return NULL;
-    }
     avo_entry entry = {.name = avo_listing_name(archive, raw_name), .size = size};
     entry.stray = leaves_tree(entry.name);
     if (entry.stray)
@@ -66,15 +70,18 @@ avo_entry *avo_listing_add(avo_archive *archive, const char *raw_name, int64_t s
     return &g_array_index(archive->entries, avo_entry, archive->entries->len - 1);
 }
 
-size_t avo_listing_head_size(avo_archive *archive, const avo_entry *entry, const avo_archive_options *options)
+void *avo_listing_head(avo_archive *archive, avo_entry *entry, const avo_archive_options *options,
+                       size_t *size)
 {
-    if (entry->problem || !options->head_size)
-        return 0;
-    size_t size = MIN(options->head_size(entry->name), (size_t)entry->size);
-    if (archive->kept_bytes + size > AVO_ARCHIVE_MAX_KEPT_BYTES)
-        return MIN(size, SHORT_HEAD_BYTES);
-    archive->kept_bytes += size;
-    return size;
+    *size =
+        entry->problem || !options->head_size ? 0 : MIN(options->head_size(entry->name), (size_t)entry->size);
+    if (archive->kept_bytes + *size > AVO_ARCHIVE_MAX_KEPT_BYTES)
+        *size = MIN(*size, SHORT_HEAD_BYTES);
+    else
+        archive->kept_bytes += *size;
+    void *head = g_malloc(*size);
+    entry->head = head ? g_bytes_new_take(head, *size) : NULL;
+    return head;
 }
 
 static void follow_link(avo_archive *archive, GHashTable *by_name, avo_entry *link)

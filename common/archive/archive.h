@@ -7,7 +7,7 @@
 #include "common/base/digest.h"
 
 enum {
-    AVO_ARCHIVE_MAX_FILES = 5000000,
+    AVO_ARCHIVE_MAX_FILES = 2000000,
     AVO_ARCHIVE_MAX_FILE_BYTES = 256 << 20,
     AVO_ARCHIVE_MAX_KEPT_BYTES = 128 << 20, /* all heads together */
     AVO_ARCHIVE_MAX_NAME_BYTES = 1024,
@@ -29,6 +29,7 @@ typedef struct {
     const char *name_encoding;
     /* The caller's output folder. If it lies in the source folder, it is left out, as is its partial form. */
     const char *output;
+    int threads; /* that look at a folder's files; 0 counts as 1 */
 } avo_archive_options;
 
 typedef struct avo_archive avo_archive;
@@ -49,7 +50,7 @@ avo_digest avo_archive_stamp(const avo_archive *archive);
 typedef bool (*avo_archive_visit)(void *context, int item, int worker, const void *bytes, size_t size,
                                   avo_error *err);
 
-/* Reads the entries whose indexes are in `wanted`, in one pass and in the archive's own order, and visits
+/* Reads the entries whose indexes are in `wanted`, in one pass over the archive, and visits
  * them on several threads at once. An index may come twice. An entry with a problem is an error. */
 AVO_CHECKED bool avo_archive_read(const avo_archive *archive, const int *wanted, int count, int threads,
                                   avo_archive_visit visit, void *context, avo_error *err);

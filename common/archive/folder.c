@@ -9,6 +9,7 @@
 
 #include "common/archive/listing.h"
 #include "common/base/files.h"
+#include "common/parallel/parallel.h"
 
 static bool is_below(const char *path, const char *folder, const char *ending)
 {
@@ -30,40 +31,62 @@ static const char *examine(const char *root, const char *path, struct stat *stat
     return access(path, R_OK) == 0 ? NULL : g_strerror(errno);
 }
 
-static bool add_file(avo_archive *archive, const char *root, const char *path,
+typedef struct {
+    int64_t size, time;
+    const char *problem;
+} file_facts;
+
+typedef struct {
+    const char *root;
+    const GPtrArray *names;
+    file_facts *facts;
+} examination;
+
+/* On a network file system each look takes a round trip, so all threads share them. */
+static bool examine_file(void *context, int64_t index, G_GNUC_UNUSED int worker, G_GNUC_UNUSED avo_error *err)
+{
+    const examination *job = context;
+    g_autofree char *path = g_strconcat(job->root, "/", job->names->pdata[index], NULL);
+    struct stat status = {0};
+    const char *problem = examine(job->root, path, &status);
+    int64_t time = status.st_mtim.tv_sec * 1000000 + status.st_mtim.tv_nsec / 1000;
+    job->facts[index] = (file_facts){problem ? 0 : status.st_size, time, problem};
+    return true;
+}
+
+static bool add_file(avo_archive *archive, const char *name, file_facts facts,
                      const avo_archive_options *options, avo_error *err)
 {
-    struct stat status = {0};
-    const char *problem = examine(root, path, &status), *name = path + strlen(root) + 1;
     avo_place place = {.position = avo_archive_count(archive),
                        .path = g_string_chunk_insert(archive->names, name)};
-    int64_t time = status.st_mtim.tv_sec * 1000000 + status.st_mtim.tv_nsec / 1000;
-    avo_entry *entry = avo_listing_add(archive, name, problem ? 0 : status.st_size, time, place, err);
+    avo_entry *entry = avo_listing_add(archive, name, facts.size, facts.time, place, err);
     if (!entry)
         return false;
-    if (problem)
-        entry->problem = problem;
-    size_t size = avo_listing_head_size(archive, entry, options);
-    if (size == 0)
-        return true;
-    void *head = g_malloc(size);
-    entry->head = g_bytes_new_take(head, size);
-    return avo_read_from_folder(archive, place.position, head, size, err);
+    if (facts.problem)
+        entry->problem = facts.problem;
+    size_t size;
+    void *head = avo_listing_head(archive, entry, options, &size);
+    return !head || avo_read_from_folder(archive, place.position, head, size, err);
 }
 
 bool avo_list_folder(avo_archive *archive, const avo_archive_options *options, avo_error *err)
 {
+    g_autoptr(GPtrArray) names = avo_folder_list_some(archive->path, AVO_ARCHIVE_MAX_FILES + 1, err);
+    if (!names || !avo_listing_check_count(archive, names->len, err))
+        return false;
     g_autofree char *root = avo_path_resolve(archive->path);
+    g_autofree file_facts *facts = g_new(file_facts, names->len + 1);
+    if (!avo_parallel(names->len, options->threads, examine_file, &(examination){root, names, facts}, err))
+        return false;
     g_autofree char *output = options->output ? avo_path_resolve(options->output) : NULL;
-    g_autoptr(GPtrArray) names = avo_folder_list(archive->path, err);
-    for (guint i = 0; names && i < names->len; i++) {
-        g_autofree char *path = g_strconcat(root, "/", names->pdata[i], NULL);
-        bool ours = output && is_below(output, root, "/") &&
-                    (is_below(path, output, "/") || is_below(path, output, ".partial/"));
-        if (!ours && !add_file(archive, root, path, options, err))
+    const char *own = output && is_below(output, root, "/") ? output + strlen(root) + 1 : NULL;
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        bool ours = own && (is_below(name, own, "/") || is_below(name, own, ".partial/"));
+        if (!ours && !add_file(archive, name, facts[i], options, err))
             return false;
     }
-    return names != NULL;
+    return true;
 }
 
 bool avo_read_from_folder(const avo_archive *archive, int index, void *bytes, size_t size, avo_error *err)

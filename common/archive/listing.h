@@ -23,12 +23,13 @@ struct avo_archive {
 
 /* The name as an entry has it, kept by the archive. */
 const char *avo_listing_name(avo_archive *archive, const char *raw);
+AVO_CHECKED bool avo_listing_check_count(const avo_archive *archive, uint64_t count, avo_error *err);
 /* The entry lasts until the next is added. */
 AVO_CHECKED avo_entry *avo_listing_add(avo_archive *archive, const char *raw_name, int64_t size, int64_t time,
                                        avo_place place, avo_error *err);
-/* How many bytes of the entry to keep as its head. They count against the limit. */
-size_t avo_listing_head_size(avo_archive *archive, const avo_entry *entry,
-                             const avo_archive_options *options);
+/* Gives the entry the head that is wanted of it, for the caller to fill; or returns NULL. */
+void *avo_listing_head(avo_archive *archive, avo_entry *entry, const avo_archive_options *options,
+                       size_t *size);
 
 AVO_CHECKED bool avo_list_folder(avo_archive *archive, const avo_archive_options *options, avo_error *err);
 AVO_CHECKED bool avo_read_from_folder(const avo_archive *archive, int index, void *bytes, size_t size,

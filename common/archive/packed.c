@@ -144,18 +144,16 @@ static bool add_header(avo_archive *archive, avo_reader *reader, const avo_archi
         return entry != NULL;
     if (!entry->problem && archive_entry_filetype(header) != AE_IFREG)
         entry->problem = AVO_SPECIAL_PROBLEM;
-    size_t size = avo_listing_head_size(archive, entry, options);
-    if (size == 0)
-        return true;
-    void *head = g_malloc(size);
-    entry->head = g_bytes_new_take(head, size);
-    return read_data(reader, head, size, err);
+    size_t size;
+    void *head = avo_listing_head(archive, entry, options, &size);
+    return !head || read_data(reader, head, size, err);
 }
 
 bool avo_list_packed(avo_archive *archive, const avo_archive_options *options, avo_error *err)
 {
     g_autoptr(avo_reader) reader = avo_reader_open(archive->path, err);
-    if (!reader)
+    /* libarchive would first read a zip's whole directory into memory. */
+    if (!reader || !avo_listing_check_count(archive, avo_stream_stated_entries(reader->stream), err))
         return false;
     /* Archives made for reproducibility give every entry the same time. */
     struct stat status;

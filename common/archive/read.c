@@ -1,14 +1,15 @@
 /* Reading many entries on many threads.
  *
- * A folder's files are read by all threads at once. A packed file is read through lanes: readers that only
- * move forward, each taking the next wanted entry under its own lock. A compressed tar has one lane. */
+ * The wanted entries are cut into stretches, each read in order through a lane of its own. A thread keeps to
+ * one lane while that has work, so threads neither wait for a reader nor write to the same shard. A
+ * compressed tar has one lane. */
 #include <stdlib.h>
 
 #include "common/archive/listing.h"
 #include "common/parallel/parallel.h"
 
 enum {
-    MOST_LANES = 8 /* each holds a copy of a zip's directory */
+    MOST_LANE_ENTRIES = 3000000 /* over all lanes of a zip, since each holds a copy of its directory */
 };
 
 typedef struct {
@@ -19,6 +20,8 @@ typedef struct {
     GMutex lock;
     avo_reader *reader;
     bool failed;
+    _Atomic int next; /* of its runs */
+    int end;
 } lane;
 
 typedef struct {
@@ -26,8 +29,7 @@ typedef struct {
     const int *wanted;
     request *requests; /* by position */
     int *starts;       /* of each run of requests for the same bytes */
-    _Atomic int next_run;
-    lane lanes[MOST_LANES];
+    lane *lanes;
     int lane_count;
     avo_archive_visit visit;
     void *context;
@@ -39,41 +41,64 @@ static int compare_requests(const void *a, const void *b)
     return x->position != y->position ? x->position - y->position : x->item - y->item;
 }
 
-/* Reads the next run's bytes. *run stays -1 if another thread's failure has closed the lane. */
-static bool fetch(reading *job, int worker, int *run, void **bytes, size_t *size, avo_error *err)
+/* Takes the next run of the worker's own lane, or else of the next that has one. Returns that lane, locked.
+ */
+static lane *claim(reading *job, int worker, int *run)
 {
-    const avo_archive *archive = job->archive;
-    lane *l = &job->lanes[worker % job->lane_count];
-    g_autoptr(GMutexLocker) held = archive->is_folder ? NULL : g_mutex_locker_new(&l->lock);
-    if (l->failed)
+    for (int i = worker;; i++) {
+        lane *l = &job->lanes[i % job->lane_count];
+        if (l->next == l->end)
+            continue;
+        g_mutex_lock(&l->lock);
+        if (l->next < l->end) {
+            *run = l->next++;
+            return l;
+        }
+        g_mutex_unlock(&l->lock);
+    }
+}
+
+/* Leaves *bytes NULL if another thread's failure has closed the lane. */
+static bool read_packed(const avo_archive *archive, lane *l, int position, void **bytes, size_t size,
+                        avo_error *err)
+{
+    if (l->failed) {
+        g_clear_pointer(bytes, g_free);
         return true;
-    *run = job->next_run++;
-    const request *first = &job->requests[job->starts[*run]];
-    int index = job->wanted[first->item];
-    *size = avo_archive_entry(archive, index)->size;
-    *bytes = g_malloc(*size + 1); /* never NULL */
-    if (archive->is_folder)
-        return avo_read_from_folder(archive, index, *bytes, *size, err);
+    }
     if (!l->reader)
         l->reader = avo_reader_open(archive->path, err);
-    l->failed = !l->reader || !avo_reader_read(l->reader, first->position, *bytes, *size, err);
+    l->failed = !l->reader || !avo_reader_read(l->reader, position, *bytes, size, err);
     return !l->failed;
 }
 
 static bool read_run(void *context, G_GNUC_UNUSED int64_t step, int worker, avo_error *err)
 {
     reading *job = context;
-    g_autofree void *bytes = NULL;
-    size_t size = 0;
-    int run = -1;
-    if (!fetch(job, worker, &run, &bytes, &size, err))
+    const avo_archive *archive = job->archive;
+    int run;
+    lane *l = claim(job, worker, &run);
+    const request *first = &job->requests[job->starts[run]];
+    int index = job->wanted[first->item];
+    size_t size = avo_archive_entry(archive, index)->size;
+    g_autofree void *bytes = g_malloc(size + 1); /* never NULL */
+    bool ok = archive->is_folder || read_packed(archive, l, first->position, &bytes, size, err);
+    g_mutex_unlock(&l->lock);
+    if (!ok || !bytes)
+        return ok;
+    if (archive->is_folder && !avo_read_from_folder(archive, index, bytes, size, err))
         return false;
-    if (run < 0)
-        return true;
     for (int i = job->starts[run]; i < job->starts[run + 1]; i++)
         if (!job->visit(job->context, job->requests[i].item, worker, bytes, size, err))
             return false;
     return true;
+}
+
+static int count_lanes(const avo_archive *archive, int threads)
+{
+    if (archive->is_folder)
+        return threads;
+    return archive->can_skip ? CLAMP(MOST_LANE_ENTRIES / (avo_archive_count(archive) + 1), 1, threads) : 1;
 }
 
 bool avo_archive_read(const avo_archive *archive, const int *wanted, int count, int threads,
@@ -93,13 +118,13 @@ bool avo_archive_read(const avo_archive *archive, const int *wanted, int count, 
         if (i == 0 || requests[i].position != requests[i - 1].position)
             starts[runs++] = i;
     starts[runs] = count;
-    reading job = {archive,
-                   wanted,
-                   requests,
-                   starts,
-                   .lane_count = archive->can_skip ? MOST_LANES : 1,
-                   .visit = visit,
-                   .context = context};
+    int lane_count = count_lanes(archive, threads);
+    g_autofree lane *lanes = g_new0(lane, lane_count);
+    for (int i = 0; i < lane_count; i++) {
+        lanes[i].next = (int)((int64_t)runs * i / lane_count);
+        lanes[i].end = (int)((int64_t)runs * (i + 1) / lane_count);
+    }
+    reading job = {archive, wanted, requests, starts, lanes, lane_count, visit, context};
     bool ok = avo_parallel(runs, threads, read_run, &job, err);
     for (int i = 0; i < job.lane_count; i++)
         avo_reader_close(job.lanes[i].reader);

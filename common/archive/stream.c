@@ -127,6 +127,33 @@ void avo_stream_close(avo_stream *stream)
     g_free(stream);
 }
 
+static uint64_t number_at(const uint8_t *bytes)
+{
+    uint64_t number;
+    memcpy(&number, bytes, sizeof number);
+    return GUINT64_FROM_LE(number);
+}
+
+/* The file ends with a locator of that record, a plain zip's end record, and a comment of under 64 KiB. */
+uint64_t avo_stream_stated_entries(const avo_stream *stream)
+{
+    enum {
+        LOCATOR_BYTES = 20,
+        RECORD_BYTES = 56,
+    };
+    g_autofree uint8_t *tail = g_malloc(BLOCK_BYTES);
+    uint8_t record[RECORD_BYTES];
+    ssize_t size = pread(stream->file, tail, BLOCK_BYTES, MAX(stream->size - BLOCK_BYTES, 0));
+    for (ssize_t at = size - LOCATOR_BYTES - 4; at >= 0; at--) {
+        if (memcmp(tail + at, "PK\6\7", 4) != 0 || memcmp(tail + at + LOCATOR_BYTES, "PK\5\6", 4) != 0)
+            continue;
+        bool found =
+            pread(stream->file, record, sizeof record, (off_t)number_at(tail + at + 8)) == sizeof record;
+        return found && memcmp(record, "PK\6\6", 4) == 0 ? number_at(record + 32) : 0;
+    }
+    return 0;
+}
+
 bool avo_stream_seeks(const avo_stream *stream)
 {
     return !stream->gzip;

@@ -1,7 +1,11 @@
 """--onto, --part and resuming."""
 
+import random
+import re
 import resource
 import signal
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,6 +104,45 @@ def test_a_failed_write_is_an_error_and_resumes(archive, whole, tmp_path, limit)
     message = ingest(archive, tmp_path / "set", *ROWS, status=1, preexec_fn=fill_disk).stderr
     assert "cannot write" in message and "File too large" in message and not (tmp_path / "set").exists()
     assert folder_bytes(ingest(archive, tmp_path / "set", *ROWS).folder) == folder_bytes(whole)
+
+
+@pytest.mark.parametrize("store", ["raw", "jpeg"])
+def test_resuming_keeps_the_rows_of_unfinished_shards(tmp_path, store):
+    """In random order no shard is whole until near the end. A limit on file sizes stops the run midway."""
+    tree = photo_tree(tmp_path / "tree", counts={"train": 40}, size=(200, 160))
+    archive = pack(tree, tmp_path / "a.tgz", order=lambda paths: random.Random(0).sample(sorted(paths), 120))
+    options = ("--shard-rows", 40, "--store", store, "--threads", 2)
+    whole = ingest(archive, tmp_path / "whole", *options, size=8).folder
+    limit = (whole / "train-00000.sources.h5").stat().st_size * 3 // 4
+
+    def stop_and_resume(name, spoil):
+        fill_disk = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))  # noqa: E731
+        ingest(archive, tmp_path / name, *options, size=8, status=1, preexec_fn=fill_disk)
+        assert not list(tmp_path.glob(f"{name}.partial/*.h5"))
+        spoil(tmp_path / f"{name}.partial")
+        done = ingest(archive, tmp_path / name, *options, size=8)
+        assert folder_bytes(done.folder) == folder_bytes(whole)
+        return int(re.search(r"(\d+) images are left", done.stderr)[1])
+
+    def lose_writes(partial):
+        for pattern in ("train-00000*journal*", "train-00001.sources*", "train-00002.h5.spool*"):
+            path = next(partial.glob(pattern))
+            data = path.read_bytes()
+            path.write_bytes(data[: len(data) * 3 // 4] + bytes(len(data)))
+
+    assert stop_and_resume("kept", lambda _: None) < 55 < stop_and_resume("spoilt", lose_writes)
+
+
+def test_onto_copies_where_it_cannot_link(whole, tmp_path):
+    new = write_tree(tmp_path / "new", jpegs("auk/1.jpg"))
+    linked = ingest(new, tmp_path / "grown", "--onto", whole).folder
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
+        if Path(other).stat().st_dev == whole.stat().st_dev:
+            pytest.skip("/dev/shm is the file system of the tests")
+        copied = ingest(new, Path(other, "grown"), "--onto", whole).folder
+        assert folder_bytes(copied) == folder_bytes(linked)
+        status = (copied / "train-00000.h5").stat()
+        assert status.st_nlink == 1 and not status.st_mode & 0o222
 
 
 def test_more_shards_than_open_files(tmp_path):

@@ -12,6 +12,7 @@ dependencies:
   - pkg-config
   - libvips>=8.16
   - libjpeg-turbo>=3
+  - libpng
   - lcms2
   - libexif
   - hdf5=1.14.*=nompi*

@@ -77,6 +77,38 @@ json_t *train_recipe_json(const train_recipe *recipe)
     return json;
 }
 
+static json_t *adjust_to_defaults(const json_t *recipe, int (*adjust)(json_t *keys, json_t *defaults))
+{
+    g_autoptr(json_t) defaults = train_recipe_json(&train_recipe_defaults);
+    g_autoptr(json_t) stage = json_incref(json_array_get(json_object_get(defaults, "stages"), 0));
+    json_object_del(defaults, "stages");
+    json_t *copy = json_deep_copy(recipe), *stages = json_object_get(copy, "stages");
+    adjust(copy, defaults);
+    for (size_t i = 0; i < json_array_size(stages); i++)
+        adjust(json_array_get(stages, i), stage);
+    return copy;
+}
+
+static int drop_equal(json_t *keys, json_t *defaults)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (defaults, key, value)
+        if (json_equal(value, json_object_get(keys, key)))
+            json_object_del(keys, key);
+    return 0;
+}
+
+json_t *train_recipe_json_completed(const json_t *recipe)
+{
+    return adjust_to_defaults(recipe, json_object_update_missing);
+}
+
+json_t *train_recipe_json_pruned(const json_t *recipe)
+{
+    return adjust_to_defaults(recipe, drop_equal);
+}
+
 /* A line for each key. JSON values are YAML too. */
 static void append_keys(GString *text, json_t *object, const char *first_indent, const char *indent)
 {

@@ -65,5 +65,10 @@ bool train_recipe_validates(const train_recipe *recipe);
 nn_classifier_training train_stage_training(const train_stage *stage);
 
 json_t *train_recipe_json(const train_recipe *recipe);
+/* A release may add keys, whose defaults must mean what their absence did. Each of these returns a copy of a
+ * recipe's JSON that is the same in every release: with every key of this one, or without those at their
+ * defaults. */
+json_t *train_recipe_json_completed(const json_t *recipe);
+json_t *train_recipe_json_pruned(const json_t *recipe);
 /* A recipe file that gives the same recipe and defines the regime. The caller's to g_free. */
 char *train_recipe_yaml(const train_recipe *recipe, const augment_regime *regime);

@@ -218,7 +218,9 @@ bool train_job_run(const train_job *job, avo_error *err)
     t.session.device = nn_device_open(&job->device, err);
     if (!t.session.device || !describe(&t, err))
         return false;
-    t.output = avo_output_open(job->output, "train", t.record, err);
+    g_autoptr(json_t) identity = json_copy(t.record);
+    json_object_set_new(identity, "recipe", train_recipe_json_pruned(json_object_get(t.record, "recipe")));
+    t.output = avo_output_open(job->output, "train", identity, err);
     if (!t.output)
         return false;
     t.session.checkpoint = avo_output_path(t.output, TRAIN_CHECKPOINT_FILE);

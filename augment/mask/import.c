@@ -149,14 +149,15 @@ mask_import *mask_import_open(const char *path, const avo_set *set, avo_error *e
 static void stretch_two_levels(avo_image *mask)
 {
     size_t count = avo_image_bytes(mask);
-    uint8_t level = 0;
+    uint8_t *pixels = mask->pixels, highest = 0, below_lowest = 255; /* of those above 0 */
     for (size_t i = 0; i < count; i++) {
-        if (level && mask->pixels[i] && mask->pixels[i] != level)
-            return;
-        level |= mask->pixels[i];
+        highest = MAX(highest, pixels[i]);
+        below_lowest = MIN(below_lowest, (uint8_t)(pixels[i] - 1));
     }
+    if (highest != below_lowest + 1 || highest == 255)
+        return;
     for (size_t i = 0; i < count; i++)
-        mask->pixels[i] = mask->pixels[i] ? 255 : 0;
+        pixels[i] = pixels[i] ? 255 : 0;
 }
 
 static bool has_aspect(const avo_image *mask, int width, int height)

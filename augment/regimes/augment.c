@@ -21,7 +21,8 @@ typedef struct {
     const augment_sampler *sampler;
     easel *easels;
     avo_set_writer *writer;
-    avo_split split; /* being written */
+    avo_split split;    /* being written */
+    int count, stretch; /* its slots, and how many of them a thread takes at a time */
     avo_progress *progress;
 } drawing;
 
@@ -86,13 +87,19 @@ static bool write_unchanged(drawing *d, const easel *e, int slot, avo_error *err
     return record.pixels && avo_set_writer_put(d->writer, d->split, slot, &record, err);
 }
 
-static bool write_slot(void *context, int64_t slot, int worker, avo_error *err)
+/* A file system lets one thread at a time write to a file, so threads work far enough apart to be in shards
+ * of their own. */
+static bool write_stretch(void *context, int64_t index, int worker, avo_error *err)
 {
     drawing *d = context;
-    if (!avo_set_writer_wants(d->writer, d->split, (int)slot))
-        return true;
-    avo_progress_add(d->progress, 1);
-    return (d->split == AVO_TRAIN ? write_sample : write_unchanged)(d, &d->easels[worker], (int)slot, err);
+    for (int slot = (int)index * d->stretch, end = MIN(slot + d->stretch, d->count); slot < end; slot++) {
+        if (!avo_set_writer_wants(d->writer, d->split, slot))
+            continue;
+        if (!(d->split == AVO_TRAIN ? write_sample : write_unchanged)(d, &d->easels[worker], slot, err))
+            return false;
+        avo_progress_add(d->progress, 1);
+    }
+    return true;
 }
 
 /* Everything that decides the samples. */
@@ -127,9 +134,12 @@ static bool write_set(drawing *d, int samples, avo_error *err)
         avo_progress_start("augment", avo_set_writer_wanted(writer), "samples");
     d->writer = writer;
     d->progress = progress;
-    for (d->split = 0; d->split < AVO_SPLIT_COUNT; d->split++)
-        if (!avo_parallel(counts[d->split], job->threads, write_slot, d, err))
+    for (d->split = 0; d->split < AVO_SPLIT_COUNT; d->split++) {
+        d->count = counts[d->split];
+        d->stretch = CLAMP(d->count / (8 * job->threads), 1, 512);
+        if (!avo_parallel((d->count + d->stretch - 1) / d->stretch, job->threads, write_stretch, d, err))
             return false;
+    }
     return avo_set_writer_inherit(writer, d->set, err) && avo_set_writer_finish(writer, err) &&
            avo_output_commit(output, err);
 }

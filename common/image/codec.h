@@ -31,6 +31,10 @@ extern const avo_codec avo_codec_jpeg, avo_codec_bmp, avo_codec_vips;
 /* NULL if the bytes start like no known format. */
 const avo_format *avo_format_of(const uint8_t *bytes, size_t size);
 
+/* A PNG as grey, RGB or RGBA, several times quicker than its codec. NULL for one that is left to that:
+ * damaged, too large, interlaced, of 16 bits, or with EXIF data. */
+avo_image *avo_png_decode_plain(const uint8_t *bytes, size_t size);
+
 /* Reads the orientation and the time from an EXIF block. What it lacks is left as it is. */
 void avo_exif_read(const void *block, size_t size, avo_image_info *info);
 

@@ -115,6 +115,9 @@ static avo_image *mask_of(const avo_image *image)
 
 avo_image *avo_image_decode(const void *bytes, size_t size, avo_decode_as as, avo_error *err)
 {
+    g_autoptr(avo_image) plain = as == AVO_DECODE_MASK ? avo_png_decode_plain(bytes, size) : NULL;
+    if (plain)
+        return plain->channels == 1 ? g_steal_pointer(&plain) : mask_of(plain);
     avo_encoded file;
     avo_image_info info;
     if (!open_file(bytes, size, &file, &info, err))

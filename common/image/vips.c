@@ -1,10 +1,9 @@
-/* Every other format, and PNG output, through libvips. It starts on first use, which JPEG sets never pay for.
+/* Every other format, through libvips. It starts on first use, which JPEG sets never pay for.
  *
  * All threads share libvips's error text, so messages here never quote it: rejected.csv must not depend on
  * what another thread was doing. */
 #include <vips/vips.h>
 
-#include "common/base/files.h"
 #include "common/image/codec.h"
 
 static void drop_message(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
@@ -123,31 +122,3 @@ static avo_image *decode(const avo_encoded *file, bool keep_alpha, int shrink, G
 }
 
 const avo_codec avo_codec_vips = {probe, decode};
-
-GBytes *avo_image_png(const avo_image *image, avo_error *err)
-{
-    if (!start(err))
-        return NULL;
-    g_autoptr(VipsImage) view =
-        vips_image_new_from_memory(image->pixels, avo_image_bytes(image), image->width, image->height,
-                                   image->channels, VIPS_FORMAT_UCHAR);
-    void *bytes;
-    size_t size;
-    if (view)
-        view->Type = image->channels == 1 ? VIPS_INTERPRETATION_B_W : VIPS_INTERPRETATION_sRGB;
-    /* On photos, this filter with light compression is both smaller and quicker than the defaults. */
-    if (!view || vips_pngsave_buffer(view, &bytes, &size, "compression", 1, "filter",
-                                     VIPS_FOREIGN_PNG_FILTER_UP, "keep", VIPS_FOREIGN_KEEP_NONE, NULL) != 0) {
-        avo_fail(err, "cannot encode %d x %d pixels as PNG", image->width, image->height);
-        return NULL;
-    }
-    return g_bytes_new_take(bytes, size);
-}
-
-bool avo_image_write_png(const avo_image *image, const char *path, avo_error *err)
-{
-    g_autoptr(GBytes) png = avo_image_png(image, err);
-    if (!png)
-        return avo_fail_within(err, "%s", path);
-    return avo_file_write(path, g_bytes_get_data(png, NULL), g_bytes_get_size(png), err);
-}

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "eval/page/document.h"
-#include "shards/set.h"
+#include "train/recipe.h"
 
 const eval_record *eval_model_record(const eval_model *model)
 {
@@ -30,9 +30,7 @@ static void flatten(json_t *traits, const char *prefix, json_t *value)
     if (json_is_object(value)) {
         json_object_foreach (value, key, item) {
             g_autofree char *name = *prefix ? g_strconcat(prefix, ".", key, NULL) : g_strdup(key);
-            if (strcmp(name, "regimes") !=
-                0) /* a run's own regime is no trait, nor are those it did not use */
-                flatten(traits, name, item);
+            flatten(traits, name, item);
         }
     } else if (json_is_object(json_array_get(value, 0))) {
         json_array_foreach (value, index, item) {
@@ -52,7 +50,8 @@ static json_t *traits_of(const eval_record *record)
     json_t *traits =
         json_pack("{ss* so ss ss}", "masker", record->masker, "size", json_sprintf("%d", record->size), "fit",
                   record->fit, "crop-box", record->crop_box ? "true" : "false");
-    flatten(traits, "", record->recipe);
+    g_autoptr(json_t) recipe = train_recipe_json_completed(record->recipe);
+    flatten(traits, "", recipe);
     return traits;
 }
 

@@ -25,6 +25,7 @@ requirements:
   host:
     - libvips >=8.16
     - libjpeg-turbo >=3
+    - libpng
     - lcms2
     - libexif
     - hdf5 1.14.* nompi*
@@ -36,6 +37,7 @@ requirements:
     - xxhash
     - zlib
     - isa-l
+    - libgomp
     - libcurl
     - protobuf-c
     - expat

@@ -38,6 +38,9 @@ FORMS = {
     "suffix": lambda folder: masks(folder, name=lambda key: key[:-4] + "_mask.png"),
     "alpha": lambda folder: masks(folder, draw=lambda key: as_alpha(band(key))),
     "ones": lambda folder: masks(folder, draw=lambda key: band(key).point(lambda level: level // 255)),
+    "one bit": lambda folder: masks(folder, draw=lambda key: band(key).convert("1")),
+    "palette": lambda folder: masks(folder, draw=lambda key: band(key).convert("RGB").quantize(2)),
+    "16 bits": lambda folder: masks(folder, draw=lambda key: Image.fromarray(np.uint16(band(key)) * 257)),
     "larger": lambda folder: masks(folder, draw=lambda key: band(key, (180, 120))),
     "square": lambda folder: masks(folder, draw=lambda key: band(key, (120, 120))),
 }

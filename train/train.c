@@ -71,7 +71,9 @@ static bool describe(training *t, avo_error *err)
     g_autofree char *source = train_recipe_weights(job->recipe);
     avo_digest weights;
     t->pretrained = avo_hub_fetch(source, err);
-    if (!t->pretrained || !avo_digest_file(t->pretrained, &weights, err))
+    /* Opened first, so that a large file of another kind is refused before it is read through. */
+    g_autoptr(nn_weights) opened = t->pretrained ? nn_weights_open(t->pretrained, err) : NULL;
+    if (!opened || !avo_digest_file(t->pretrained, &weights, err))
         return false;
 
     json_t *recipe = train_recipe_json(job->recipe);

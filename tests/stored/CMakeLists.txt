@@ -1,0 +1,1 @@
+avocet_tests()

@@ -28,8 +28,8 @@ static void *open_device(const nn_backend_request *request, nn_backend_traits *t
     g_snprintf(traits->description, sizeof traits->description, "%d thread%s%s", request->threads,
                request->threads == 1 ? "" : "s",
                cpu_has(CPU_AVX512) ? ", AVX-512"
-               : cpu_has(CPU_AVX2)      ? ", AVX2"
-                                             : "");
+               : cpu_has(CPU_AVX2) ? ", AVX2"
+                                   : "");
     cpu_device *device = g_new0(cpu_device, 1);
     device->threads = request->threads;
     device->streams = g_new0(dnnl_stream_t, device->threads);

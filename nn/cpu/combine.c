@@ -75,6 +75,7 @@ AVO_INLINE bool combine_common(nn_type type, unsigned form, nn_activation activa
     TRY_FORM(X, NN_SILU)
     TRY_FORM(X, NN_RELU)
     TRY_FORM(X, NN_GELU)
+    TRY_FORM(X, NN_SIGMOID)
     TRY_FORM(X | ADDEND, NN_RELU)
     TRY_FORM(X | GAIN, NN_IDENTITY)
     TRY_FORM(X | ADDEND, NN_IDENTITY)
@@ -91,7 +92,6 @@ AVO_INLINE bool combine_common(nn_type type, unsigned form, nn_activation activa
 /* The second half of any form: the activation or its slope. */
 AVO_INLINE bool finish_widened(nn_type type, unsigned form, nn_activation activation, span s)
 {
-    TRY_FORM(X, NN_SIGMOID)
     TRY_FORM(X | SAVED, NN_SIGMOID)
     return combine_common(type, form, activation, s);
 }

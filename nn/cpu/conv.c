@@ -7,8 +7,7 @@ typedef struct {
     void *weights;
     nn_type precision;
     int from, to;   /* oneDNN's names for the input and the result */
-    bool adds_late; /* the primitive cannot take the addend */
-    nn_activation late_activation;
+    bool rectifies; /* the primitive applies the activation */
 } conv;
 
 static void release(void *state)
@@ -29,11 +28,9 @@ static dnnl_status_t describe_forward(const cpu_setup *setup, const cpu_conv_lay
     if (op->in[NN_CONV_BIAS])
         bias = l->matrix ? cpu_layout_new(NN_F32, 2, (dnnl_dims_t){1, channels}, (dnnl_dims_t){channels, 1})
                          : cpu_layout_new(NN_F32, 1, (dnnl_dims_t){channels}, (dnnl_dims_t){1});
-    /* Our SiLU on a slice that is still in the cache beats oneDNN's. */
-    c->adds_late = op->in[NN_CONV_ADDEND] && getenv("LA");
-    c->late_activation = op->activation == NN_SILU || c->adds_late || (op->activation == NN_GELU && getenv("LG")) ? op->activation : NN_IDENTITY;
-    g_autoptr(cpu_attributes) attributes = cpu_attributes_new(
-        op->in[NN_CONV_ADDEND] && !c->adds_late ? l->y : NULL, c->late_activation ? NN_IDENTITY : op->activation);
+    /* Our own pass over the result beats oneDNN's endings, but for a lone ReLU. */
+    c->rectifies = op->activation == NN_RELU && !op->in[NN_CONV_ADDEND];
+    g_autoptr(cpu_attributes) attributes = cpu_attributes_new(c->rectifies);
     if (l->matrix)
         return dnnl_matmul_primitive_desc_create(descriptor, setup->engine, l->x, l->any_weights, bias, l->y,
                                                  attributes);
@@ -45,8 +42,7 @@ static dnnl_status_t describe_forward(const cpu_setup *setup, const cpu_conv_lay
 static dnnl_status_t describe_backward(const cpu_setup *setup, const cpu_conv_layouts *l, conv *c,
                                        dnnl_primitive_desc_t *descriptor)
 {
-    c->adds_late = true;
-    g_autoptr(cpu_attributes) attributes = cpu_attributes_new(NULL, NN_IDENTITY);
+    g_autoptr(cpu_attributes) attributes = cpu_attributes_new(false);
     if (l->matrix)
         return dnnl_matmul_primitive_desc_create(descriptor, setup->engine, l->y, l->any_weights, NULL, l->x,
                                                  attributes);
@@ -115,19 +111,17 @@ static bool pack(void *state, const cpu_call *call, avo_error *err)
 static bool run(const void *state, const cpu_call *call, avo_error *err)
 {
     const conv *c = state;
-    const cpu_tensor *addend = &call->in[NN_CONV_ADDEND];
     const cpu_argument arguments[] = {
         {c->from, call->in[0].data},
         {DNNL_ARG_WEIGHTS, c->weights},
         {DNNL_ARG_BIAS, call->in[NN_CONV_BIAS].data},
-        {CPU_ARG_ADDEND, c->adds_late ? NULL : addend->data},
         {c->to, call->out[0].data},
         {DNNL_ARG_SCRATCHPAD, call->scratch},
         {0},
     };
     if (!cpu_primitive_run(c->primitive, call->stream, arguments, err))
         return false;
-    cpu_finish_tensor(call, c->adds_late ? *addend : (cpu_tensor){0}, c->late_activation);
+    cpu_finish_tensor(call, call->in[NN_CONV_ADDEND], c->rectifies ? NN_IDENTITY : call->op->activation);
     return true;
 }
 

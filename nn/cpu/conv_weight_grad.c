@@ -21,7 +21,7 @@ static bool prepare(cpu_setup *setup, void **state, avo_error *err)
 {
     weight_grad *w = *state = g_new0(weight_grad, 1);
     g_auto(cpu_conv_layouts) l = cpu_conv_layouts_of(setup, setup->op->in[0], setup->op->in[1], NN_F32);
-    g_autoptr(cpu_attributes) attributes = cpu_attributes_new(NULL, NN_IDENTITY);
+    g_autoptr(cpu_attributes) attributes = cpu_attributes_new(false);
     dnnl_primitive_desc_t descriptor = NULL;
     dnnl_status_t status = l.matrix
                                ? dnnl_matmul_primitive_desc_create(&descriptor, setup->engine, l.y, l.x, NULL,

@@ -23,31 +23,18 @@ cpu_layout *cpu_layout_new(nn_type type, int rank, const dnnl_dims_t dims, const
     return layout;
 }
 
-/* Takes `ending`. */
-static cpu_attributes *attributes_with(dnnl_post_ops_t ending)
+cpu_attributes *cpu_attributes_new(bool rectifies)
 {
     cpu_attributes *attributes;
+    dnnl_post_ops_t ending;
+    must(dnnl_post_ops_create(&ending));
+    if (rectifies)
+        must(dnnl_post_ops_append_eltwise(ending, dnnl_eltwise_relu, 0, 0));
     must(dnnl_primitive_attr_create(&attributes));
     must(dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user));
     must(dnnl_primitive_attr_set_post_ops(attributes, ending));
     dnnl_post_ops_destroy(ending);
     return attributes;
-}
-
-cpu_attributes *cpu_attributes_new(const cpu_layout *addend, nn_activation activation)
-{
-    static const dnnl_alg_kind_t algorithms[] = {[NN_RELU] = dnnl_eltwise_relu,
-                                                 [NN_SILU] = dnnl_eltwise_swish,
-                                                 [NN_GELU] = dnnl_eltwise_gelu_erf,
-                                                 [NN_SIGMOID] = dnnl_eltwise_logistic};
-    dnnl_post_ops_t ending;
-    must(dnnl_post_ops_create(&ending));
-    if (addend)
-        must(dnnl_post_ops_append_binary(ending, dnnl_binary_add, addend));
-    if (activation != NN_IDENTITY)
-        must(dnnl_post_ops_append_eltwise(ending, algorithms[activation], activation == NN_SILU ? 1.0F : 0.0F,
-                                          0));
-    return attributes_with(ending);
 }
 
 cpu_primitive *cpu_primitive_new(dnnl_status_t status, dnnl_primitive_desc_t descriptor, const char *what,

@@ -17,11 +17,8 @@ AVO_CHECKED bool cpu_dnnl_check(dnnl_status_t status, const char *doing, avo_err
 /* Without strides, the primitive chooses the layout. */
 cpu_layout *cpu_layout_new(nn_type type, int rank, const dnnl_dims_t dims, const dnnl_dims_t strides);
 
-/* Attributes under which a primitive ends in activation(result + addend). `addend` may be NULL. */
-cpu_attributes *cpu_attributes_new(const cpu_layout *addend, nn_activation activation);
-enum {
-    CPU_ARG_ADDEND = DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1
-};
+/* Attributes under which the caller gives the scratch space, and the primitive may end in a ReLU. */
+cpu_attributes *cpu_attributes_new(bool rectifies);
 
 /* Takes the status and the result of a call that made a primitive descriptor. Free with
  * dnnl_primitive_destroy. */

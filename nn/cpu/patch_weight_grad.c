@@ -10,7 +10,7 @@ enum {
     MOST_OUTPUTS = 256, /* the sides of a block, which stays in the second-level cache */
     MOST_COLUMNS = 256,
     FEWEST_OUTPUTS = 32, /* that repay the gathering of patches */
-    MOST_WORDS = 128, /* the depth of a chunk */
+    MOST_WORDS = 128,    /* the depth of a chunk */
     STRIDE = MOST_COLUMNS + CPU_LANES,
 };
 
@@ -111,7 +111,8 @@ static void sum_block(const blocking *b, const cpu_call *call, cpu_range outputs
                      .rows = cpu_range_size(outputs),
                      .columns = cpu_round_up(cpu_range_size(columns), CPU_LANES),
                      .transposed = true};
-    int count = (int)cpu_pixels(dy), chunk = cpu_even_piece(count, MOST_WORDS * (dy->type == NN_F32 ? 1 : 2), 2);
+    int count = (int)cpu_pixels(dy),
+        chunk = cpu_even_piece(count, MOST_WORDS * (dy->type == NN_F32 ? 1 : 2), 2);
     if (tile.rows % 2 || cpu_range_size(columns) % CPU_LANES)
         clear_padding(&tile, cpu_tile_words(dy->type, chunk), s);
     for (int i = 0; i * chunk < count; i++, tile.accumulate = true) {
@@ -148,7 +149,8 @@ const cpu_kernel *cpu_patch_weight_grad_for(const cpu_setup *setup)
     static const cpu_kernel kernel = {.prepare = prepare, .release = g_free, .run = run};
     if (setup->op->kind != NN_OP_CONV_WEIGHT_GRAD)
         return NULL;
-    if (!cpu_window_is_point(setup->op->window) && nn_shape_of(setup->graph, setup->op->out[0]).n < FEWEST_OUTPUTS)
+    if (!cpu_window_is_point(setup->op->window) &&
+        nn_shape_of(setup->graph, setup->op->out[0]).n < FEWEST_OUTPUTS)
         return NULL;
     blocking b = blocking_for(setup);
     return cpu_shares_evenly(b.down * b.across, setup->threads) ? &kernel : NULL;

@@ -29,8 +29,8 @@ AVO_INLINE void copy_run(const char *line, long line_size, long start, long size
 }
 
 /* The part of each patch that is `size` bytes from `skipped` on, in row `i` of the window. */
-static void gather_window_row(const cpu_patches *p, cpu_range pixels, int i, long skipped, long size, char *to,
-                              size_t stride)
+static void gather_window_row(const cpu_patches *p, cpu_range pixels, int i, long skipped, long size,
+                              char *to, size_t stride)
 {
     const nn_shape in = p->x->shape, out = p->out;
     const nn_window w = p->window;

@@ -58,7 +58,8 @@ AVO_INLINE int cpu_spread_stride(int words)
     return (cpu_divide_up(words, CPU_LANES) | 1) * CPU_LANES;
 }
 
-/* The size of each of the fewest equal pieces of `total` that are no larger than `most`, itself a multiple. */
+/* The size of each of the fewest equal pieces of `total` that are no larger than `most`, itself a multiple.
+ */
 AVO_INLINE int cpu_even_piece(int total, int most, int multiple)
 {
     return cpu_round_up(cpu_divide_up(total, cpu_divide_up(total, most)), multiple);

@@ -5,7 +5,7 @@
 
 enum {
     FEWEST_BYTES = 64, /* in a pixel. Below this, the transforms cost more than is saved */
-    FEWEST_TILES = 32 /* below this, reading the larger weights costs more than is saved */
+    FEWEST_TILES = 32  /* below this, reading the larger weights costs more than is saved */
 };
 
 const cpu_winograd_scheme *cpu_winograd_scheme_for(const cpu_setup *setup)
@@ -45,7 +45,8 @@ cpu_scattered cpu_tiling_find(const cpu_tiling *tiling, int index, char **room)
 {
     const nn_shape s = tiling->t->shape;
     int line = index / tiling->across, side = tiling->side, margin = (side - tiling->tile) / 2;
-    int top = line % tiling->down * tiling->tile - margin, left = index % tiling->across * tiling->tile - margin;
+    int top = line % tiling->down * tiling->tile - margin,
+        left = index % tiling->across * tiling->tile - margin;
     size_t sample = (size_t)(line / tiling->down) * s.h * s.w * tiling->pixel_size;
     if (top >= 0 && left >= 0 && top + side <= s.h && left + side <= s.w)
         return (cpu_scattered){tiling->corner, sample + (top * s.w + left) * tiling->pixel_size};
@@ -60,7 +61,8 @@ static bool suits(const cpu_setup *setup, nn_tensor t)
     int64_t tiles = cpu_winograd_tiles(scheme, setup->rows, shape);
     int64_t direct = (int64_t)CPU_WINOGRAD_TAPS * setup->rows * shape.h * shape.w;
     return nn_info(setup->graph, t)->type == scheme->type && shape.c % CPU_LANES == 0 &&
-           shape.c >= FEWEST_BYTES / (int)nn_type_size(scheme->type) && shape.c <= CPU_WINOGRAD_MOST_CHANNELS && tiles >= FEWEST_TILES &&
+           shape.c >= FEWEST_BYTES / (int)nn_type_size(scheme->type) &&
+           shape.c <= CPU_WINOGRAD_MOST_CHANNELS && tiles >= FEWEST_TILES &&
            3 * tiles * scheme->points <= 2 * direct;
 }
 

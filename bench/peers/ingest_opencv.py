@@ -1,4 +1,4 @@
-"""Ingests JPEGs with OpenCV and h5py in several processes, and prints images a second.
+"""Ingests photos with OpenCV and h5py in several processes, and prints images a second.
 
 It is tuned to be a hard peer: each process reads, decodes and writes whole shards by itself, so no pixel
 crosses a process boundary. Like `avocet ingest`, it leaves its files on the disk. It does less: it keeps no
@@ -21,12 +21,16 @@ import h5py
 import numpy as np
 
 SHARD_ROWS = 128
+JPEG_SETTINGS = (
+    *(cv2.IMWRITE_JPEG_QUALITY, 95),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+)
 
 Photo = tuple[str, bytes | None]  # a name, and its bytes if only the parent can read them
 
 
 def is_photo(name: str) -> bool:
-    return name.lower().endswith((".jpg", ".jpeg"))
+    return name.lower().endswith((".jpg", ".jpeg", ".png", ".webp"))
 
 
 def photos(source: Path) -> Iterator[Photo]:
@@ -53,7 +57,7 @@ def shard_buffer(size: int) -> np.ndarray:
     return np.empty((SHARD_ROWS, size, size, 3), np.uint8)
 
 
-def write_shard(source: Path, out: Path, size: int, shard: tuple[int, tuple[Photo, ...]]) -> int:
+def write_shard(source: Path, out: Path, size: int, jpeg: bool, shard: tuple[int, tuple[Photo, ...]]) -> int:
     number, rows = shard
     images = shard_buffer(size)[: len(rows)]
     for slot, (name, data) in zip(images, rows, strict=True):
@@ -65,7 +69,11 @@ def write_shard(source: Path, out: Path, size: int, shard: tuple[int, tuple[Phot
         else:
             cv2.resize(image, (size, size), slot, interpolation=cv2.INTER_AREA)
     with h5py.File(out / f"{number:05}.h5", "w") as file:
-        file["images"] = images
+        if jpeg:
+            pieces = [cv2.imencode(".jpg", image, JPEG_SETTINGS)[1] for image in images]
+            file["jpeg"], file["sizes"] = np.concatenate(pieces), [len(piece) for piece in pieces]
+        else:
+            file["images"] = images
         file["keys"] = np.array([name.encode() for name, _ in rows])
         file["classes"] = np.array([name.split("/")[-2].encode() for name, _ in rows])
     return len(rows)
@@ -77,12 +85,13 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--size", type=int, default=224)
+    parser.add_argument("--store", choices=("raw", "jpeg"), default="raw")
     options = parser.parse_args()
 
     start = time.perf_counter()
     options.out.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
-    write = partial(write_shard, options.source, options.out, options.size)
+    write = partial(write_shard, options.source, options.out, options.size, options.store == "jpeg")
     with multiprocessing.get_context("fork").Pool(options.threads) as pool:
         count = sum(pool.imap_unordered(write, enumerate(batched(photos(options.source), SHARD_ROWS))))
     for path in options.out.iterdir():

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/csv/csv.h"
 
@@ -81,4 +82,11 @@ GArray *train_history_parse(const char *name, const char *text, avo_error *err)
         g_array_append_val(history, epoch);
     }
     return g_steal_pointer(&history);
+}
+
+GArray *train_history_read(const char *folder, avo_error *err)
+{
+    g_autofree char *path = g_build_filename(folder, TRAIN_HISTORY_FILE, NULL);
+    g_autofree char *text = avo_file_read(path, AVO_CSV_MAX_BYTES, NULL, err);
+    return text ? train_history_parse(path, text, err) : NULL;
 }

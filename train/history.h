@@ -5,6 +5,8 @@
 
 #include "common/base/error.h"
 
+#define TRAIN_HISTORY_FILE "history.csv"
+
 typedef struct {
     int stage, epoch;                 /* from 1; epochs count within their stage */
     int steps, samples;               /* optimiser updates and training samples, in this epoch */
@@ -16,5 +18,6 @@ typedef struct {
 
 /* The caller's to g_free. */
 char *train_history_format(const GArray *history);
+AVO_CHECKED GArray *train_history_read(const char *folder, avo_error *err);
 /* `name` is for messages. */
 AVO_CHECKED GArray *train_history_parse(const char *name, const char *text, avo_error *err);

@@ -5,7 +5,6 @@
 
 #define TRAIN_RUN_FILE "run.json"
 #define TRAIN_RECIPE_FILE "recipe.yaml"
-#define TRAIN_HISTORY_FILE "history.csv"
 #define TRAIN_PHOTOS_FILE "photos.csv"
 #define TRAIN_CHECKPOINT_FILE "checkpoint.safetensors"
 

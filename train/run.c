@@ -1,7 +1,5 @@
 #include "train/run.h"
 
-#include "common/base/files.h"
-#include "common/csv/csv.h"
 #include "train/record.h"
 
 #define SUMMARY_FORMAT "{s:i, s:i, s:i, s:b}"
@@ -70,12 +68,12 @@ static bool read_record(train_run *run, avo_error *err)
 
 static bool read_history(train_run *run, avo_error *err)
 {
-    g_autofree char *path = g_build_filename(run->folder, TRAIN_HISTORY_FILE, NULL);
-    g_autofree char *text = avo_file_read(path, AVO_CSV_MAX_BYTES, NULL, err);
-    run->history = text ? train_history_parse(path, text, err) : NULL;
+    run->history = train_history_read(run->folder, err);
     for (guint i = 0; run->history && i < run->history->len; i++)
         if (g_array_index(run->history, train_epoch, i).stage > run->stage_count)
-            return avo_fail(err, "%s has a stage that the run lacks; restore it, or train again", path);
+            return avo_fail(
+                err, "%s/" TRAIN_HISTORY_FILE " has a stage that the run lacks; restore it, or train again",
+                run->folder);
     return run->history;
 }
 
@@ -94,18 +92,22 @@ void train_run_close(train_run *run)
     g_free(run);
 }
 
-char *train_run_model_path(const train_run *run, int stage, avo_error *err)
+train_model *train_run_model(const train_run *run, int stage, avo_error *err)
 {
     if (stage < 0 || stage > run->stage_count) {
         avo_fail_call(err, "%s has no stage %d; its stages are numbered from 1 to %d", run->folder, stage,
                       run->stage_count);
         return NULL;
     }
-    return train_model_file(run->folder, stage ? stage : run->stage_count, run->stage_count);
+    g_autofree char *path = train_model_file(run->folder, stage ? stage : run->stage_count, run->stage_count);
+    return train_model_open(path, err);
 }
 
-train_model *train_run_model(const train_run *run, int stage, avo_error *err)
+train_model *train_model_find(const char *path, train_run **run, avo_error *err)
 {
-    g_autofree char *path = train_run_model_path(run, stage, err);
-    return path ? train_model_open(path, err) : NULL;
+    *run = NULL;
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return train_model_open(path, err);
+    *run = train_run_open(path, err);
+    return *run ? train_run_model(*run, 0, err) : NULL;
 }

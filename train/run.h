@@ -40,9 +40,10 @@ AVO_CHECKED train_run *train_run_open(const char *folder, avo_error *err);
 void train_run_close(train_run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(train_run, train_run_close)
 
-/* The file of the model after a stage, from 1, or after the last if `stage` is 0. The caller's to g_free. */
-AVO_CHECKED char *train_run_model_path(const train_run *run, int stage, avo_error *err);
+/* The model after a stage, from 1, or after the last if `stage` is 0. */
 AVO_CHECKED train_model *train_run_model(const train_run *run, int stage, avo_error *err);
+/* The last model of a run's folder, or else the model in a file. Sets *run, to NULL for a file. */
+AVO_CHECKED train_model *train_model_find(const char *path, train_run **run, avo_error *err);
 
 /* In rising order of precedence, where copies of one photo had several. */
 typedef enum {

@@ -37,10 +37,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(stage_loop, stage_loop_clear)
 static bool fail_diverged(const stage_loop *loop, const char *what, avo_error *err)
 {
     loop->session->diverged = true;
+    g_autofree char *stage =
+        loop->session->recipe->stage_count > 1 ? g_strdup_printf("stage%d.", loop->number) : g_strdup("");
     return avo_fail(err,
                     "training diverged in epoch %d of stage %d: %s not finite; lower the rate, as in "
-                    "--set stage%d.learning_rate=%g",
-                    loop->epoch, loop->number, what, loop->number, loop->stage->learning_rate / 10);
+                    "--set %slearning_rate=%g",
+                    loop->epoch, loop->number, what, stage, loop->stage->learning_rate / 10);
 }
 
 /* Computes once whatever features would be the same in every epoch. */

@@ -157,10 +157,13 @@ static bool take(void *context, int64_t index, G_GNUC_UNUSED int worker, avo_err
     return p->job->take(p->job->context, item, mask, err);
 }
 
-/* Hands over, in order, all the items before miss `unfinished`. */
+/* Hands over, in order, all the items before miss `unfinished`, once there is one for each thread or no more
+ * are to come. */
 static bool hand_over(pipeline *p, int unfinished, avo_error *err)
 {
     int end = unfinished < (int)p->misses->len ? g_array_index(p->misses, int, unfinished) : p->job->count;
+    if (end < p->job->count && end - p->taken < p->traits->threads)
+        return true;
     bool ok = avo_parallel(end - p->taken, p->traits->threads, take, p, err);
     p->taken = end;
     return ok;

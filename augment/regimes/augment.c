@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "augment/regimes/sampler.h"
+#include "common/base/files.h"
 #include "common/cli/output.h"
 #include "common/cli/progress.h"
 #include "common/parallel/parallel.h"
@@ -58,7 +59,8 @@ static bool write_preview(const drawing *d, avo_error *err)
             return false;
         avo_sheet_put(sheet, CELL, cell, d->easels->image);
     }
-    return avo_image_write_png(sheet, d->job->preview, err);
+    g_autofree char *folder = g_path_get_dirname(d->job->preview);
+    return avo_folder_make(folder, err) && avo_image_write_png(sheet, d->job->preview, err);
 }
 
 /* "a/b.jpg" gives "a/b.jpg.e1.v2-cutout". The source's key stays whole, so keys stay unique. */

@@ -46,6 +46,8 @@ char *avo_spelling_hint(const char *word, const char *const *known)
     for (const char *const *candidate = known; *candidate; candidate++) {
         int distance =
             strlen(word) > 3 && g_str_has_prefix(*candidate, word) ? 1 : edit_distance(word, *candidate);
+        if (strlen(*candidate) > 4 && g_str_has_prefix(word, *candidate)) /* batch_size for batch */
+            distance = MIN(distance, 2);
         if (distance < best) {
             best = distance;
             nearest = *candidate;

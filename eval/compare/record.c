@@ -1,7 +1,6 @@
 /* Parses and checks metrics.json, predictions.csv and history.csv. */
 #include "eval/compare/record.h"
 
-#include "common/base/files.h"
 #include "common/csv/csv.h"
 #include "eval/scores/folder.h"
 #include "train/history.h"
@@ -113,20 +112,12 @@ static bool read_predictions(eval_record *r, eval_names *keys, eval_names *class
                     EVAL_METRICS_FILE, r->count);
 }
 
-static bool read_history(eval_record *r, avo_error *err)
-{
-    g_autofree char *path = g_build_filename(r->folder, EVAL_HISTORY_FILE, NULL);
-    g_autofree char *text = avo_file_read(path, AVO_CSV_MAX_BYTES, NULL, err);
-    r->history = text ? train_history_parse(path, text, err) : NULL;
-    return r->history != NULL;
-}
-
 eval_record *eval_record_read(const char *folder, eval_names *keys, eval_names *classes, avo_error *err)
 {
     g_autoptr(eval_record) record = g_new0(eval_record, 1);
     record->folder = g_strdup(folder);
-    if (!read_metrics(record, err) || !read_predictions(record, keys, classes, err) ||
-        !read_history(record, err))
+    if (!read_metrics(record, err) || !read_predictions(record, keys, classes, err))
         return NULL;
-    return g_steal_pointer(&record);
+    record->history = train_history_read(folder, err);
+    return record->history ? g_steal_pointer(&record) : NULL;
 }

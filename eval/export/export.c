@@ -85,17 +85,21 @@ static void describe(onnx_model *m, const train_run *run, const train_model *mod
     onnx_property(m, "size", size);
     onnx_property(m, "fit", avo_fit_names[model->fit]);
     onnx_property(m, "crop_box", model->crop_box ? "true" : "false");
-    onnx_property(m, "recipe", run->recipe_name);
-    onnx_property(m, "regime", run->regime);
+    if (run) {
+        onnx_property(m, "recipe", run->recipe_name);
+        onnx_property(m, "regime", run->regime);
+    }
 }
 
 bool eval_export(const char *run_folder, const char *path, avo_error *err)
 {
+    if (g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR))
+        return avo_fail_call(err, "%s is a folder; name a file in it, such as model.onnx", path);
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_str_has_suffix(path, ".onnx"))
         return avo_fail(err, "%s exists and is no .onnx file, so it is left alone; choose another output",
                         path);
-    g_autoptr(train_run) run = train_run_open(run_folder, err);
-    g_autoptr(train_model) model = run ? train_run_model(run, 0, err) : NULL;
+    g_autoptr(train_run) run = NULL;
+    g_autoptr(train_model) model = train_model_find(run_folder, &run, err);
     if (!model)
         return false;
     g_autoptr(onnx_model) m = onnx_model_new();

@@ -17,7 +17,7 @@ int main(int argc, char **argv)
         .description =
             "Writes a trained model as one ONNX file. It takes 8-bit RGB photos of the set's size,\n"
             "[batch, size, size, 3], and gives each class's probability. Cropping, normalising and\n"
-            "the class names are inside.",
+            "the class names are inside. RUN may also be a run's safetensors file.",
         .example = "avocet export runs/cutout -o birds.onnx",
         .min_arguments = 1,
         .max_arguments = 1,

@@ -17,7 +17,8 @@ int main(int argc, char **argv)
     avo_option device_options[NN_DEVICE_OPTION_ROWS];
     nn_device_option_table(&request.device, device_options);
     const avo_option options[] = {{"top", 'k', AVO_INTEGER, &request.top, "K",
-                                   "classes to give for each photo", .min = 1, .max = AVO_SET_MAX_CLASSES},
+                                   "classes to give for each photo (default: 5)", .min = 1,
+                                   .max = AVO_SET_MAX_CLASSES},
                                   avo_option_json(&request.json),
                                   {0}};
     const avo_command command = {
@@ -25,7 +26,8 @@ int main(int argc, char **argv)
         .usage = "RUN IMAGE|FOLDER... [OPTION...]",
         .description =
             "Prints the most likely classes of each photo, as CSV. Photos are prepared exactly as the\n"
-            "run's own were. Folders are searched at any depth.",
+            "run's own were. Folders are searched at any depth. RUN may also be a run's\n"
+            "safetensors file.",
         .example = "avocet predict runs/cutout garden/ --top 3",
         .min_arguments = 2,
         .max_arguments = -1,

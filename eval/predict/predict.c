@@ -130,8 +130,8 @@ static bool classify_files(session *s, const GPtrArray *files, avo_error *err)
 
 bool eval_predict(const eval_prediction *request, avo_error *err)
 {
-    g_autoptr(train_run) run = train_run_open(request->run, err);
-    g_autoptr(train_model) model = run ? train_run_model(run, 0, err) : NULL;
+    g_autoptr(train_run) run = NULL;
+    g_autoptr(train_model) model = train_model_find(request->run, &run, err);
     g_autoptr(GPtrArray) files = model ? avo_image_list(request->paths, request->path_count, err) : NULL;
     g_autoptr(nn_device) device = files ? nn_device_open(&request->device, err) : NULL;
     if (!device)

@@ -58,6 +58,16 @@ static json_t *training_json(const evaluation *e)
                      (json_int_t)run->parameters);
 }
 
+/* A run on samples that `augment` wrote has the regime `none`, and must not pass for one on plain photos. */
+static char *model_name(const evaluation *e)
+{
+    const char *drawn =
+        json_string_value(json_object_get(json_object_get(e->run->json, "augmented"), "regime"));
+    if (e->request->name)
+        return g_utf8_make_valid(e->request->name, -1);
+    return drawn ? g_strconcat(drawn, ", written out", NULL) : NULL;
+}
+
 static json_t *origin_json(const evaluation *e)
 {
     const eval_request *request = e->request;
@@ -66,7 +76,7 @@ static json_t *origin_json(const evaluation *e)
     g_autofree char *run_path = avo_path_relative(request->output, request->run);
     g_autofree char *set_path = avo_path_relative(request->output, request->set);
     g_autofree char *run_text = g_utf8_make_valid(run_path, -1), *set_text = g_utf8_make_valid(set_path, -1);
-    g_autofree char *name = request->name ? g_utf8_make_valid(request->name, -1) : NULL;
+    g_autofree char *name = model_name(e);
     const json_t *view_masker = request->view == NN_SHOW_PHOTO ? NULL : e->set->header.masker;
     return json_pack("{ss? ss si ss? sO? si ss ss sO? ss si si ss ss ss so}", "name", name, "regime",
                      run->regime, "seed", run->seed, "fold", fold, "masker",
@@ -89,7 +99,7 @@ static json_t *score_and_save(const evaluation *e, avo_error *err)
     json_object_update(metrics, origin);
 
     g_autofree char *history = train_history_format(e->run->history);
-    g_autofree char *history_path = avo_output_path(output, EVAL_HISTORY_FILE);
+    g_autofree char *history_path = avo_output_path(output, TRAIN_HISTORY_FILE);
     g_autofree char *metrics_path = avo_output_path(output, EVAL_METRICS_FILE);
     if (!eval_results_save(results, output, err) ||
         !avo_file_write(history_path, history, strlen(history), err) ||

@@ -17,16 +17,20 @@ runs = $(cells:%=$(WORK)/runs/%)
 evals = $(cells:%=$(WORK)/evals/%)
 
 $(WORK)/report: $(evals)
-	avocet compare $^ -o $@
+	avocet compare $^ -o $@ --audit $(WORK)/audit
 
 $(evals): $(WORK)/evals/%: $(WORK)/runs/% $(WORK)/set
 	avocet eval $^ -o $@
 
 $(runs): $(WORK)/runs/%: $(WORK)/set
-	avocet train $< -o $@ --regime $(word 1,$(subst -, ,$*)) --seed $(word 2,$(subst -, ,$*)) $(TRAIN_FLAGS)
+	avocet train $< -o $@ --regime $(word 1,$(subst -, ,$*)) --seed $(word 2,$(subst -, ,$*)) \
+		--audit $(WORK)/audit $(TRAIN_FLAGS)
 
-$(WORK)/set: $(WORK)/masked
-	avocet shards split $< -o $@
+$(WORK)/set: $(WORK)/masked $(WORK)/audit
+	avocet shards split $< -o $@ --audit $(WORK)/audit
+
+$(WORK)/audit: $(WORK)/masked
+	avocet shards audit $< -o $@
 
 $(WORK)/masked: $(WORK)/photos
 	avocet mask $< -o $@ --model $(MASKER)

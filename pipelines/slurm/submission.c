@@ -6,7 +6,7 @@
 
 #include "common/base/files.h"
 #include "common/cli/progress.h"
-#include "pipelines/state/ask.h"
+#include "pipelines/capture.h"
 
 #define CURRENT "submitted"
 #define CANCELLED "cancelled"

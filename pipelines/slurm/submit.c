@@ -5,8 +5,8 @@
 
 #include "common/base/files.h"
 #include "common/cli/progress.h"
+#include "pipelines/capture.h"
 #include "pipelines/manifest/words.h"
-#include "pipelines/state/ask.h"
 
 enum {
     LARGEST_ARRAY = 1000, /* Slurm's default limit */

@@ -8,6 +8,3 @@
  * A program that refuses one of the `typed` values (which may be NULL) makes the failure a wrong call. */
 AVO_CHECKED bool pipe_ask(pipe_workspace *workspace, const GPtrArray *jobs, const GPtrArray *typed,
                           bool fetch, avo_error *err);
-
-/* Runs a program to its end, found on PATH, and returns what it printed. Fails with what it complained of. */
-AVO_CHECKED char *pipe_capture(const char *const *argv, avo_error *err);

@@ -79,7 +79,9 @@ def test_a_model_predicts_explains_and_exports(stored, tmp_path):
 
     expected = numbers(read_table(stored / "eval", "predictions.csv"), "confidence")[:, 0]
     avocet("shards", "export", stored / "set", "-o", tmp_path / "photos")
-    printed = avocet("predict", stored / "run", tmp_path / "photos/test", "--top", 1, *EXACT).stdout
+    printed = avocet(
+        "predict", stored / "run/model.safetensors", tmp_path / "photos/test", "--top", 1, *EXACT
+    ).stdout
     assert numbers(csv.DictReader(printed.splitlines()), "probability")[:, 0] == pytest.approx(
         expected, abs=1e-4
     )

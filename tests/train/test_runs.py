@@ -200,6 +200,14 @@ def test_an_augmented_set_is_not_augmented_again(plain, tmp_path):
         assert "augment them again" in train(tmp_path / "set", tmp_path / "run", *options, status=1).stderr
 
 
+@slow
+def test_a_run_on_written_samples_does_not_pass_for_one_on_plain_photos(plain, tmp_path):
+    avocet("augment", plain, "-o", tmp_path / "set", "--regime", "classic")
+    run = make_run(tmp_path / "set", tmp_path / "run", **HEAD_ONLY)
+    avocet("eval", run, plain, "-o", tmp_path / "eval")
+    assert "classic, written out" in avocet("compare", tmp_path / "eval", "-o", tmp_path / "report").stdout
+
+
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [

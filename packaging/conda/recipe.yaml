@@ -44,6 +44,7 @@ requirements:
     - libxml2-devel
     - liblzma-devel
   run:
+    - libgomp
     - onednn * omp*
 
 tests:

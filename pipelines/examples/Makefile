@@ -13,6 +13,7 @@ ifndef DATA
 $(error Name an archive of photos: make DATA=birds.zip)
 endif
 cells = $(foreach seed,$(SEEDS),$(REGIMES:%=%-$(seed)))
+part = $(word $1,$(subst -, ,$*))
 runs = $(cells:%=$(WORK)/runs/%)
 evals = $(cells:%=$(WORK)/evals/%)
 
@@ -23,8 +24,7 @@ $(evals): $(WORK)/evals/%: $(WORK)/runs/% $(WORK)/set
 	avocet eval $^ -o $@
 
 $(runs): $(WORK)/runs/%: $(WORK)/set
-	avocet train $< -o $@ --regime $(word 1,$(subst -, ,$*)) --seed $(word 2,$(subst -, ,$*)) \
-		--audit $(WORK)/audit $(TRAIN_FLAGS)
+	avocet train $< -o $@ --regime $(call part,1) --seed $(call part,2) --audit $(WORK)/audit $(TRAIN_FLAGS)
 
 $(WORK)/set: $(WORK)/masked $(WORK)/audit
 	avocet shards split $< -o $@ --audit $(WORK)/audit

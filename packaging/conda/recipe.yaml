@@ -26,6 +26,7 @@ requirements:
     - libvips >=8.16
     - libjpeg-turbo >=3
     - libpng
+    - libwebp-base
     - lcms2
     - libexif
     - hdf5 1.14.* nompi*

@@ -236,6 +236,23 @@ static void list_files(avo_survey *survey, GHashTable *spellings)
         g_array_sort(layout->photos[split], compare_keys);
 }
 
+/* Such a class is most often another spelling of a trained one. */
+static void note_untrained(avo_layout *layout)
+{
+    const GArray *training = layout->photos[AVO_TRAIN];
+    g_autofree bool *trained = g_new0(bool, layout->classes->len + 1);
+    for (guint i = 0; i < training->len; i++)
+        trained[g_array_index(training, avo_photo, i).label] = true;
+    int count = 0;
+    const char *first = NULL;
+    for (guint label = 0; training->len > 0 && label < layout->classes->len; label++)
+        if (!trained[label] && count++ == 0)
+            first = layout->classes->pdata[label];
+    if (count > 0)
+        g_ptr_array_add(layout->notes,
+                        g_strdup_printf("classes with no training photo: %d, such as '%s'", count, first));
+}
+
 static bool fail_classless(const avo_survey *survey, int images, const char *table, avo_error *err)
 {
     if (survey->unmatched)
@@ -282,6 +299,8 @@ static bool check_usable(const avo_survey *survey, avo_error *err)
     /* One folder of images beside a table is a flat folder whose index was not understood, not a class. */
     bool guessed = survey->layout->kind == AVO_LAYOUT_FOLDERS && survey->options->kind == AVO_LAYOUT_AUTO;
     bool flat = guessed && classes == 1 && table;
+    if (guessed && !avo_survey_check_depth(survey, err))
+        return false;
     return (placed > 0 && !flat && (classes > 0 || placed == images)) ||
            fail_classless(survey, images, table, err);
 }
@@ -305,6 +324,7 @@ avo_layout *avo_layout_read(const avo_entry *entries, int count, const avo_layou
     if (!settle_classes(&survey, spellings, err) || !check_usable(&survey, err))
         return NULL;
     list_files(&survey, spellings);
+    note_untrained(layout);
     return g_steal_pointer(&layout);
 }
 

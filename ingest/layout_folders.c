@@ -209,7 +209,7 @@ static GArray *list_photos(avo_survey *survey)
     return images;
 }
 
-void avo_survey_folders(avo_survey *survey)
+static void place_images(avo_survey *survey)
 {
     g_autoptr(GArray) images = list_photos(survey);
     survey->unplaced = "an image outside the class folders";
@@ -228,4 +228,42 @@ void avo_survey_folders(avo_survey *survey)
         place_by_split(survey, images);
     else
         place_by_class(survey, images);
+}
+
+void avo_survey_folders(avo_survey *survey)
+{
+    const avo_entry *entries = survey->entries;
+    g_autofree avo_entry *plain = avo_survey_without_stems(survey);
+    survey->entries = plain ? plain : entries;
+    place_images(survey);
+    survey->entries = entries;
+}
+
+bool avo_survey_check_depth(const avo_survey *survey, avo_error *err)
+{
+    enum {
+        FEWEST_SHARED = 5 /* fewer may well be male/, female/ and juvenile/ */
+    };
+    g_autoptr(GHashTable) holders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *example = NULL;
+    for (int i = 0; i < survey->count; i++) {
+        const char *class_name = survey->verdicts[i].class_name;
+        const char *key = class_name ? survey->entries[i].name + strlen(survey->root) : "";
+        const char *below = key + first_folder_length(key);
+        if (depth_of(below) == 0 || strncmp(key, class_name, below - key - 1) != 0)
+            continue;
+        char *folder = g_strndup(below, first_folder_length(below));
+        const char *holder = g_hash_table_lookup(holders, folder);
+        if (holder && holder != class_name && g_hash_table_add(shared, g_strdup(folder)) && !example)
+            example = key;
+        g_hash_table_insert(holders, folder, (char *)class_name);
+    }
+    guint count = g_hash_table_size(shared), classes = survey->layout->classes->len;
+    return count < FEWEST_SHARED || count <= classes ||
+           avo_fail(
+               err,
+               "its %u top folders hold %u folders of the same names, as in %s, so either level may be the "
+               "classes; give --layout folders for the top one, or else one top folder as the source",
+               classes, count, example);
 }

@@ -45,6 +45,9 @@ void avo_survey_miss(avo_survey *survey, const char *path, int index_entry, int 
 AVO_CHECKED bool avo_survey_cub(avo_survey *survey, bool *found, avo_error *err);
 AVO_CHECKED bool avo_survey_csv(avo_survey *survey, bool *found, avo_error *err);
 void avo_survey_folders(avo_survey *survey);
+/* Fails if the folders inside the class folders look more like the classes, as in colour/owl/ and grey/owl/.
+ */
+AVO_CHECKED bool avo_survey_check_depth(const avo_survey *survey, avo_error *err);
 /* Whether any image lies in SPLIT/CLASS/. */
 bool avo_survey_has_split_folders(const avo_survey *survey);
 bool avo_is_cub_index(const char *name);
@@ -61,6 +64,12 @@ const char *avo_base_name(const char *path);
 size_t avo_folder_length(const char *path);
 /* Rewrites a whole number in place without leading zeros or a fraction of zero, as "040.0" becomes "40". */
 void avo_plain_number(char *text);
+
+/* ---- stems.c ---- */
+
+/* A copy of the entries in which birds_train/ and birds_test/ read ______train/ and ______test/, so that
+ * every name keeps its length. The caller's to g_free; NULL if there is no such folder. */
+avo_entry *avo_survey_without_stems(avo_survey *survey);
 
 /* ---- finder.c: from a path as an index file gives it to an image ---- */
 

@@ -61,7 +61,9 @@ avo_reader *avo_reader_open(const char *path, avo_error *err)
     archive_read_set_format_option(handle, "tar", "mac-ext", NULL);
     if (avo_stream_feed(stream, handle) == ARCHIVE_OK)
         return g_steal_pointer(&reader);
-    avo_fail(err, "%s is damaged, cut short, or not a zip, tar or 7z archive (%s); download or pack it again",
+    avo_fail(err,
+             "%s is damaged, cut short, or not a zip, tar or 7z archive (%s); "
+             "download it again, or give the folder that holds the photos",
              path, cause_of(reader));
     return NULL;
 }

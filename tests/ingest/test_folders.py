@@ -39,6 +39,10 @@ TREES = {
         "cub/images/masks/1.jpg": ("masks/1.jpg", "train", "masks"),
         "cub/segmentations/a/1.png": None,
     },
+    "splits named after the data set": {
+        "Birds_train/freight train/1.jpg": ("Birds_train/freight train/1.jpg", "train", "freight train"),
+        "birds_test/birds_test/a/1.jpg": ("birds_test/birds_test/a/1.jpg", "test", "a"),
+    },
     "bare classes": {
         "x/y/a/1.jpg": ("a/1.jpg", "train", "a"),
         "x/y/b/male/1.jpg": ("b/male/1.jpg", "train", "b"),
@@ -89,6 +93,7 @@ def test_one_class_list_in_natural_order(tmp_path):
     made = ingest_files(tmp_path, jpegs("train/10/a.jpg", "train/2/a.jpg", "valid/1/a.jpg", "test/10/a.jpg"))
     assert made.classes == ["1", "2", "10"]
     assert read_split(made.folder, "test")["labels"].tolist() == [2]
+    assert "no training photo: 1, such as '1'" in made.stderr
 
 
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
@@ -137,6 +142,8 @@ def test_content_decides_what_is_an_image(tmp_path):
         (jpegs("1.jpg", "2.jpg"), "have no classes"),
         (jpegs("train/1.jpg", "test/1.jpg"), "have no classes"),
         (jpegs("images/1.jpg") | {"a.csv": "shot,animal\n1.jpg,cat\n"}, "because a.csv has no rows"),
+        (jpegs("cars_train/1.jpg", "cars_test/1.jpg"), "have no classes"),
+        (jpegs(*(f"{a}/{b}/1.jpg" for a in ("colour", "grey") for b in "abcde")), "either level may be"),
         ({"train.zip": "PK"}, "none of its 1 files is an image"),
     ],
 )

@@ -116,6 +116,7 @@ def main() -> None:
     print("| row | photos | avocet | peak MB | peer | ratio |\n" + "|---" * 6 + "|")
     for title, measure in rows(Inputs(bench, options.data)):
         if any(fnmatch(title, pattern) for pattern in options.rows):
+            measure()  # makes the inputs, and brings them into memory
             count, seconds, megabytes, peer = measure()
             beside = f"{peer:.2f} s | {peer / seconds:.2f}x" if peer else " | "
             print(f"| {title} | {count:,} | {seconds:.2f} s | {megabytes:,.0f} | {beside} |", flush=True)

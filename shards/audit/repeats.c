@@ -2,6 +2,7 @@
  * geometry, and then their pixels must too. Only the first of several exact copies is examined. */
 #include "shards/audit/repeats.h"
 
+#include <malloc.h>
 #include <stdio.h>
 
 #include "common/base/files.h"
@@ -207,6 +208,9 @@ audit_result *audit_find_twins(const avo_set *set, const GArray *added, const ch
                 .original = original,
                 .groups = groups,
                 .features = features};
+    /* Each photo frees megabytes, which would go back to the system, under one lock for all threads. */
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     join_exact_copies(&s);
     if (!describe_photos(&s, err) || !check_pairs(&s, "comparing", indexed_pairs(&s), err) ||
         !check_pairs(&s, "completing groups", pairs_within_groups(&s), err))

@@ -19,7 +19,7 @@ typedef struct {
     const avo_export_options *options;
     const avo_output *output;
     avo_progress *progress;
-    avo_split split;
+    avo_split split;  /* being written */
     GPtrArray *files; /* for folders: each row's path */
 } exporter;
 
@@ -167,9 +167,12 @@ static int tar_count(const exporter *e)
     return (e->set->splits[e->split].count + e->options->tar_samples - 1) / e->options->tar_samples;
 }
 
+/* `number` counts through all splits. */
 static bool write_tar(void *context, int64_t number, int worker G_GNUC_UNUSED, avo_error *err)
 {
-    const exporter *e = context;
+    exporter own = *(const exporter *)context, *e = &own;
+    for (e->split = 0; number >= tar_count(e); e->split++)
+        number -= tar_count(e);
     g_autofree char *name = g_strdup_printf("%s-%06d.tar", avo_split_names[e->split], (int)number);
     g_autofree char *path = avo_output_path(e->output, name);
     g_autoptr(avo_archive_writer) tar = avo_archive_writer_new(path, AVO_TAR, err);
@@ -183,10 +186,10 @@ static bool write_tar(void *context, int64_t number, int worker G_GNUC_UNUSED, a
 
 static bool write_tars(exporter *e, int threads, avo_error *err)
 {
+    int count = 0;
     for (e->split = 0; e->split < AVO_SPLIT_COUNT; e->split++)
-        if (!avo_parallel(tar_count(e), threads, write_tar, e, err))
-            return false;
-    return true;
+        count += tar_count(e);
+    return avo_parallel(count, threads, write_tar, e, err);
 }
 
 bool avo_set_export(const avo_set *set, const avo_export_options *options, const char *out, int threads,

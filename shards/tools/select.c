@@ -56,12 +56,8 @@ static GPtrArray *read_keys(const char *path, avo_error *err)
     static const avo_csv_column column = {"key|held_out", false};
     size_t size;
     g_autofree char *text = avo_file_read(path, AVO_CSV_MAX_BYTES, &size, err);
-    if (!text)
+    if (!text || !avo_csv_check_text(path, text, size, err))
         return NULL;
-    if (!g_utf8_validate_len(text, size, NULL)) {
-        avo_fail(err, "%s is not UTF-8 text; save it as UTF-8", path);
-        return NULL;
-    }
     if (avo_csv_has_header(text, size, &column, 1)) {
         g_autoptr(avo_csv) table = avo_csv_parse(path, text, size, &column, 1, err);
         GPtrArray *keys = table ? g_ptr_array_new_with_free_func(g_free) : NULL;

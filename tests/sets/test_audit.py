@@ -157,3 +157,28 @@ def test_recrops_of_other_species_are_found_across_classes(real_data, tmp_path):
     found = audit(set_of(tmp_path, pictures, size=224), tmp_path / "audit")
     planted = {(f"test/b/{i}.jpg", f"train/a/{i}.jpg") for i in range(len(photos))}
     assert len(found & planted) >= 0.9 * max(len(planted), len(found))
+
+
+@pytest.mark.unsanitized
+def test_a_stopped_audit_resumes_from_its_saved_features(scenes, tmp_path):
+    """Features are saved 4,096 photos at a time. A damaged test shard stops the audit just after that."""
+    pictures = {"train/a/0.jpg": scenes[0], "train/a/1.jpg": 1, "test/a/0.jpg": ImageOps.mirror(scenes[0])}
+    (tmp_path / "photos/train/b").mkdir(parents=True)
+    for i in range(4094):
+        (tmp_path / f"photos/train/b/{i}.jpg").symlink_to("../a/1.jpg")
+    data, out = set_of(tmp_path, pictures, "--store", "jpeg", size=64), tmp_path / "audit"
+    shard = data / "test-00000.h5"
+    shard.chmod(0o644)
+    whole = shard.read_bytes()
+
+    def stop():
+        shard.write_bytes(whole[:4200] + bytes(50) + whole[4250:])
+        shards("audit", data, "-o", out, status=1)
+        shard.write_bytes(whole)
+        return next(tmp_path.glob("audit.partial/features*"))
+
+    stop()
+    assert audit(data, out) == {("test/a/0.jpg", "train/a/0.jpg")} and not list(out.glob("features*"))
+    saved = stop()
+    saved.write_bytes(bytes(saved.stat().st_size))  # photos without features show that the file is used
+    assert audit(data, out) == set()

@@ -5,7 +5,7 @@ import csv
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -92,6 +92,15 @@ class Case:
     def peer(self, *words: object) -> Run:
         return self.bench.peer("commands", *words)
 
+    def inference_batch(self) -> int:
+        """PyTorch is fastest with about 8 photos of 224 pixels."""
+        return max(8 * 224**2 // SETS[self.name][1] ** 2, 1)
+
+    def pytorch(self, work: str, batch: int) -> Run:
+        """Eager, and fed from memory."""
+        options = ("--batch", batch, "--size", SETS[self.name][1], "--precision", self.bench.precision)
+        return self.bench.peer("classify_torch", work, "two-stage", *options, "--steps", 3)
+
 
 def import_masks(c: Case) -> Timing:
     ours = c.bench.avocet("mask", c.plain(), "-o", c.out(), "--from", c.masks())
@@ -115,19 +124,19 @@ def train(batch: int) -> Callable[[Case], Timing]:
         keys = ("stage1.epochs=0", "max_epochs=2", f"batch={batch}", f"micro_batch={batch}")
         ours = c.bench.network("train", c.masked(), "-o", c.out(), *(f"--set={key}" for key in keys))
         *_, last = csv.DictReader((c.bench.work / "out" / "history.csv").read_text().splitlines())
-        return Timing(ours, int(last["samples"]) / float(last["seconds"]))
+        return Timing(ours, int(last["samples"]) / float(last["seconds"]), c.pytorch("train", batch))
 
     return time
 
 
 def evaluate(c: Case) -> Timing:
     ours = c.bench.network("eval", c.run(), c.masked(), "-o", c.out())
-    return Timing(ours, int(ours.output.split()[0]) / ours.seconds)
+    return Timing(ours, int(ours.output.split()[0]) / ours.seconds, c.pytorch("infer", c.inference_batch()))
 
 
 def predict(c: Case) -> Timing:
     ours = c.bench.network("predict", c.run(), c.photos())
-    return Timing(ours, c.count() / ours.seconds)
+    return Timing(ours, c.count() / ours.seconds, c.pytorch("infer", c.inference_batch()))
 
 
 def explain(c: Case) -> Timing:
@@ -158,6 +167,21 @@ def cut_out(c: Case) -> Timing:
     return Timing(ours, c.count() / ours.seconds, c.peer("cutout", c.photos(), c.out(), 56))
 
 
+def run_manifest(c: Case) -> Timing:
+    """Jobs that read the set and do next to nothing. Make hashes no input, and keeps no log or record."""
+    jobs, work = 300, c.out()
+    work.mkdir()
+    (work / "m.yaml").write_text(
+        f"variables: {{set: , n: {{count: {jobs}}}}}\n"
+        "stages: {a: {matrix: n, inputs: $set, outputs: $work/$n, run: touch $work/$n}}\n"
+    )
+    (work / "Makefile").write_text(f"all: $(shell seq {jobs})\n%:\n\ttouch $@\n")
+    threads = f"-j{c.bench.threads}"
+    ours = c.bench.avocet("run", work / "m.yaml", f"set={c.masked()}", f"work={work / 'work'}", threads)
+    make = c.bench.run("make", "-C", work, threads)
+    return Timing(ours, jobs / ours.seconds, replace(make, output=str(jobs / make.seconds)))
+
+
 COMMANDS: dict[str, Callable[[Case], Timing]] = {
     "mask-from": import_masks,
     "augment": augment,
@@ -170,6 +194,7 @@ COMMANDS: dict[str, Callable[[Case], Timing]] = {
     "export": export,
     "compare": compare,
     "cutout": cut_out,
+    "run": run_manifest,
 }
 
 
@@ -195,6 +220,8 @@ def main() -> None:
     print("| command | set | avocet | peak MB | peer | ratio |\n" + "|---" * 6 + "|")
     for name in options.sets:
         for command in options.commands:
+            if (command, name) == ("train-128", "cub-448"):
+                continue  # it would take 16 GB
             t = COMMANDS[command](Case(bench, Inputs(bench, options.data), name))
             peer = f"{pace(t.peer.number)} | {t.rate / t.peer.number:.1f}x" if t.peer else " |"
             print(f"| {command} | {name} | {pace(t.rate)} | {t.ours.megabytes:,.0f} | {peer} |", flush=True)

@@ -1,1 +1,1 @@
-avocet_library(parallel USES avocet_base)
+avocet_library(parallel USES avocet_base HIDES OpenMP::OpenMP_C)

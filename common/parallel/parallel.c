@@ -46,3 +46,12 @@ bool avo_parallel(int64_t count, int threads, avo_parallel_step step, void *cont
         g_thread_join(team->pdata[i]);
     return shared.end == count;
 }
+
+/* The team is always whole, because OpenMP ends the threads that a smaller one leaves out. */
+bool avo_parallel_on_team(int64_t count, int threads, avo_parallel_step step, void *context, avo_error *err)
+{
+    loop shared = {.step = step, .context = context, .end = count, .err = err};
+#pragma omp parallel num_threads(threads) if (count > 1)
+    work(&shared);
+    return shared.end == count;
+}

@@ -12,3 +12,8 @@ typedef bool (*avo_parallel_step)(void *context, int64_t index, int worker, avo_
  * of the lowest step that failed. */
 AVO_CHECKED bool avo_parallel(int64_t count, int threads, avo_parallel_step step, void *context,
                               avo_error *err);
+/* The same on OpenMP's threads, for work between runs of a network: those threads spin for a while after a
+ * run, and would take the cores from new ones. They last, so a program that forks or masks signals should not
+ * use them. */
+AVO_CHECKED bool avo_parallel_on_team(int64_t count, int threads, avo_parallel_step step, void *context,
+                                      avo_error *err);

@@ -1,6 +1,7 @@
 /* Runs a plan. */
 #include <omp.h>
 
+#include "common/parallel/parallel.h"
 #include "nn/cpu/plan.h"
 
 static char *lane_memory(const cpu_plan *plan, int lane)
@@ -100,27 +101,35 @@ static void gather_gradients(const pass *p, int lanes)
         }
 }
 
-/* Where lanes sum gradients, each takes fixed slices, so that the order of the sum never varies. Elsewhere a
- * lane takes the next free slice. */
-static bool run_sliced(const pass *p, avo_error *err)
+/* Any lane may take the next slice. */
+static bool run_next_slice(void *context, int64_t slice, int lane, avo_error *err)
 {
-    int slices = (p->step->rows + p->stretch->rows - 1) / p->stretch->rows;
-    int lanes = MIN(p->plan->device->threads, slices), next = lanes;
-    bool sums = false, ok = true;
+    const pass *p = context;
+    omp_set_num_threads(1);
+    return run_slice(p, lane, (int)slice * p->stretch->rows, err);
+}
+
+/* Where lanes sum gradients, each takes fixed slices, so that the order of the sum never varies. */
+static bool run_lane(void *context, int64_t lane, G_GNUC_UNUSED int thread, avo_error *err)
+{
+    const pass *p = context;
+    for (int64_t slice = lane; slice * p->stretch->rows < p->step->rows; slice += p->plan->device->threads)
+        if (!run_next_slice(context, slice, (int)lane, err))
+            return false;
+    return true;
+}
+
+static bool run_sliced(pass *p, avo_error *err)
+{
+    int slices = (p->step->rows + p->stretch->rows - 1) / p->stretch->rows,
+        threads = p->plan->device->threads;
+    bool sums = false;
     for (int i = p->stretch->first; i < p->stretch->end; i++)
         sums |= is_lane_sum(p->plan, i);
-#pragma omp parallel for num_threads(lanes) schedule(static, 1)
-    for (int lane = 0; lane < lanes; lane++) {
-        avo_error own;
-        omp_set_num_threads(1);
-        for (int slice = lane; slice < slices; slice = sums ? slice + lanes : g_atomic_int_add(&next, 1))
-            if (!run_slice(p, lane, slice * p->stretch->rows, &own)) {
-#pragma omp critical
-                ok = avo_fail(err, "%s", own.message);
-            }
-    }
-    if (sums)
-        gather_gradients(p, lanes);
+    if (!sums)
+        return avo_parallel_on_team(slices, threads, run_next_slice, p, err);
+    bool ok = avo_parallel_on_team(MIN(slices, threads), threads, run_lane, p, err);
+    gather_gradients(p, MIN(slices, threads));
     return ok;
 }
 

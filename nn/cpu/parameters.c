@@ -1,6 +1,7 @@
 /* Tensors to and from the host, and keeping each kernel's packed copy of its parameters current. */
 #include <omp.h>
 
+#include "common/parallel/parallel.h"
 #include "nn/cpu/plan.h"
 
 static bool is_float(nn_type type)
@@ -109,18 +110,16 @@ bool cpu_plan_read(void *handle, nn_tensor t, void *data, G_GNUC_UNUSED avo_erro
     return true;
 }
 
+static bool pack_if_stale(void *context, int64_t index, int thread, avo_error *err)
+{
+    cpu_plan *plan = context;
+    return !plan->tasks[index].stale || pack_task(plan, (int)index, thread, err);
+}
+
 bool cpu_plan_pack(cpu_plan *plan, avo_error *err)
 {
     double started = cpu_profile_clock(plan, true);
-    bool ok = true;
-#pragma omp parallel for num_threads(plan->device->threads) schedule(dynamic)
-    for (int i = 0; i < (int)plan->graph->ops->len; i++) {
-        avo_error own;
-        if (plan->tasks[i].stale && !pack_task(plan, i, omp_get_thread_num(), &own)) {
-#pragma omp critical
-            ok = avo_fail(err, "%s", own.message);
-        }
-    }
+    bool ok = avo_parallel_on_team(plan->graph->ops->len, plan->device->threads, pack_if_stale, plan, err);
     plan->packing_seconds += cpu_profile_clock(plan, true) - started;
     return ok;
 }

@@ -42,10 +42,21 @@ class Inputs:
     def cub(self, size: int = 224) -> Path:
         return self.ingested(self.data / "CUB_200_2011", size)
 
-    def cub_archive(self) -> Path:
-        return self.kept(
-            "cub.tgz", lambda path: self.bench.run("tar", "czf", path, "-C", self.data, "CUB_200_2011")
-        )
+    def cub_archive(self, every: int = 1) -> Path:
+        """An archive in CUB's layout, of one photo in `every`."""
+
+        def pack(path: Path) -> None:
+            source, copy = self.data / "CUB_200_2011", self.bench.fresh("CUB_200_2011")
+            for line in (source / "images.txt").read_text().splitlines()[::every]:
+                photo = Path("images", line.split()[1])
+                (copy / photo).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source / photo, copy / photo)
+            for index in source.glob("*.txt"):
+                lines = index.read_text().splitlines(keepends=True)
+                (copy / index.name).write_text("".join(lines[:: 1 if index.stem == "classes" else every]))
+            self.bench.run("tar", "czf", path, "--remove-files", "-C", copy.parent, copy.name)
+
+        return self.kept(f"cub-{every}.tgz", pack)
 
     def masked_cub(self) -> Path:
         words = ("--model", "quick", "--resolution", 224)

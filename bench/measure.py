@@ -9,6 +9,19 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+# What holds each library to AVX2. ONNX Runtime reads no such setting.
+AVX2_SETTINGS = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENCV_CPU_DISABLE": "AVX512F,AVX512-COMMON,AVX512-SKX,AVX512-CLX,AVX512-ICL",
+    "OPENCV_IPP": "avx2",
+}
+
+
+def processor_has(flag: str) -> bool:
+    return flag in Path("/proc/cpuinfo").read_text().split()
+
 
 @dataclass
 class Run:
@@ -22,12 +35,17 @@ class Run:
         return float(self.output.splitlines()[-1].split()[0])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Bench:
     build: Path
     work: Path
     threads: int
     precision: str
+    avx2: bool = False  # on a processor with more: the programs are those of build/avx2
+
+    @property
+    def programs(self) -> Path:
+        return self.build / "avx2" if self.avx2 else self.build
 
     def run(self, *command: object, settings: dict[str, str] | None = None) -> Run:
         """Every run starts without avocet's cache of masks and features."""
@@ -37,6 +55,7 @@ class Bench:
             "AVOCET_CACHE": str(self.work / "cache"),
             "AVOCET_THREADS": str(self.threads),
             "NO_ALBUMENTATIONS_UPDATE": "1",
+            **(AVX2_SETTINGS if self.avx2 else {}),
             **(settings or {}),
         }
         words = [str(word) for word in command]
@@ -53,7 +72,7 @@ class Bench:
             return Run(seconds, usage.ru_maxrss * 1024 / 1e6, output.read())
 
     def avocet(self, *words: object) -> Run:
-        return self.run(self.build / "bin" / "avocet", *words)
+        return self.run(self.programs / "bin" / "avocet", *words)
 
     def network(self, *words: object) -> Run:
         return self.avocet(*words, "--device", "cpu", "--precision", self.precision)

@@ -7,11 +7,13 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from bench.inputs import Inputs
-from bench.measure import Bench, Run
+from bench.measure import Bench, Run, processor_has
+
+UNHELD = "ONNX Runtime, on AVX-512"
 
 
 @dataclass
@@ -25,7 +27,7 @@ class Row:
 
 def variants(b: Bench, name: str, *words: object, engines: tuple[str, ...]) -> dict[str, Run]:
     """A peer under each engine. ONNX Runtime has no bf16 on the CPU."""
-    titles = {"eager": "PyTorch", "compiled": "torch.compile", "onnx": "ONNX Runtime"}
+    titles = {"eager": "PyTorch", "compiled": "torch.compile", "onnx": UNHELD if b.avx2 else "ONNX Runtime"}
     return {
         titles[engine]: b.peer(
             name, *words, "--engine", engine, "--precision", "f32" if engine == "onnx" else b.precision
@@ -35,18 +37,20 @@ def variants(b: Bench, name: str, *words: object, engines: tuple[str, ...]) -> d
 
 
 def mask_birefnet(size: str, photos: int, gflop: float, b: Bench, inputs: Inputs) -> Row:
+    photos = photos // (1 if b.precision == "bf16" else 2)
     weights, source = inputs.birefnet(size), inputs.ingested(inputs.photos("CUB_200_2011", photos))
     ours = b.network("mask", source, "-o", b.fresh("out"), "--model", weights, "--allow-blank")
-    words = ("mask_torch", size, "--weights", weights, "--steps", 2, "--precision", b.precision)
+    words = ("mask_torch", size, "--weights", weights, "--steps", 1, "--precision", b.precision)
     peers = {"PyTorch": b.peer(*words), "with plain malloc": b.peer(*words, keep_memory=False)}
     return Row(ours, photos / ours.seconds, peers, gflop)
 
 
 def mask_quick(b: Bench, inputs: Inputs) -> Row:
-    source = inputs.ingested(inputs.photos("CUB_200_2011", 160))
+    photos = 160 if b.precision == "bf16" else 64
+    source = inputs.ingested(inputs.photos("CUB_200_2011", photos))
     ours = b.network("mask", source, "-o", b.fresh("out"), "--model", "quick")
-    peers = variants(b, "mask_torch", "quick", "--batch", 2, "--steps", 10, engines=("eager", "onnx"))
-    return Row(ours, 160 / ours.seconds, peers, 63)
+    peers = variants(b, "mask_torch", "quick", "--batch", 2, "--steps", 6, engines=("eager", "onnx"))
+    return Row(ours, photos / ours.seconds, peers, 63)
 
 
 def train(recipe: str, gflop: float, b: Bench, inputs: Inputs) -> Row:
@@ -64,8 +68,14 @@ def train(recipe: str, gflop: float, b: Bench, inputs: Inputs) -> Row:
         )
     ours = b.network("train", *words, "-o", b.fresh("out"), "--recipe", recipe, "--set", "max_epochs=2")
     last = list(csv.DictReader((b.work / "out" / "history.csv").read_text().splitlines()))[-1]
-    peers = variants(b, "classify_torch", "train", recipe, engines=("eager", "compiled"))
+    peers = variants(b, "classify_torch", "train", recipe, "--steps", 3, engines=("eager", "compiled"))
     return Row(ours, int(last["samples"]) / float(last["seconds"]), peers, gflop)
+
+
+@cache
+def inference_peers(b: Bench) -> dict[str, Run]:
+    words = ("infer", "two-stage", "--batch", 8, "--steps", 40)
+    return variants(b, "classify_torch", *words, engines=("eager", "compiled", "onnx"))
 
 
 def classify(command: str, b: Bench, inputs: Inputs) -> Row:
@@ -74,8 +84,7 @@ def classify(command: str, b: Bench, inputs: Inputs) -> Row:
     if command == "eval":
         words = (inputs.ingested(photos), "-o", b.fresh("out"), "--split", "train")
     ours = b.network(command, inputs.trained(), *words)
-    peer = ("classify_torch", "infer", "two-stage", "--batch", 8, "--steps", 40)
-    return Row(ours, 3200 / ours.seconds, variants(b, *peer, engines=("eager", "compiled", "onnx")), 1.46)
+    return Row(ours, 3200 / ours.seconds, inference_peers(b), 1.46)
 
 
 def first_answer(b: Bench, inputs: Inputs) -> Row:
@@ -85,7 +94,7 @@ def first_answer(b: Bench, inputs: Inputs) -> Row:
 
 
 def warp(b: Bench, _: Inputs) -> Row:
-    engine = (b.build / "bench" / "bench_engine", "resnet18", "--work", "draw", "--steps", 500)
+    engine = (b.programs / "bench" / "bench_engine", "resnet18", "--work", "draw", "--steps", 500)
     ours = b.run(*engine, "--device", "cpu", "--precision", "f32")
     return Row(
         ours,
@@ -106,7 +115,7 @@ def ingest(source: str, count: int, litdata: bool, b: Bench, inputs: Inputs) -> 
 
 
 def study(b: Bench, inputs: Inputs) -> Row:
-    archive = inputs.cub_archive()
+    archive = inputs.cub_archive(every=1 if b.precision == "bf16" else 3)
     variables = (
         f"data={archive}",
         f"work={b.fresh('out')}",
@@ -147,7 +156,8 @@ def describe(name: str, row: Row, peak: float) -> str:
     rates = row.rates or {title: run.number for title, run in row.peers.items()}
     ranked = sorted(rates, key=lambda title: -rates[title])
     peers = "; ".join(f"{title} {pace(rates[title])}" for title in ranked)
-    ratio = f"{row.rate / rates[ranked[0]]:.2f}x" if ranked else ""
+    fair = [title for title in ranked if title != UNHELD]
+    ratio = f"{row.rate / rates[fair[0]]:.2f}x" if fair else ""
     least = [min(run.megabytes for run in row.peers.values())] if ranked else []
     memory = " / ".join(f"{megabytes:,.0f}" for megabytes in [row.ours.megabytes, *least])
     floor = f"{row.rate * row.gflop / peak:.0%}" if row.gflop else ""
@@ -163,13 +173,15 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--work", type=Path, default=Path("build/bench-work"))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--avx2", action="store_true", help="hold avocet and its peers to AVX2 and f32")
     options = parser.parse_args()
     if not options.data or not set(options.rows) <= ROWS.keys():
         parser.error(f"give --data or AVOCET_TEST_DATA, and rows from: {', '.join(ROWS)}")
-    has_bf16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text() and "ONEDNN_MAX_CPU_ISA" not in os.environ
-    bench = Bench(
-        options.build.resolve(), options.work.resolve(), options.threads, "bf16" if has_bf16 else "f32"
-    )
+    precision = "bf16" if processor_has("avx512_bf16") and not options.avx2 else "f32"
+    held = options.avx2 and processor_has("avx512f")
+    bench = Bench(options.build.resolve(), options.work.resolve(), options.threads, precision, held)
+    if held:
+        print("Held to AVX2. ONNX Runtime cannot be held, so it is shown but left out of the ratios.")
     peak = bench.peer("matrix_peak", bench.precision).number
     print(f"{bench.threads} threads, {bench.precision}; a large matrix product runs at {peak:.0f} GFLOP/s\n")
     print(

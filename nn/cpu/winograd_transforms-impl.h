@@ -19,15 +19,15 @@ TARGET AVO_INLINE lanes dot(const float m[][PATCH], bool transposed, int row, co
 }
 
 /* For each vector of channels c, runs WRITE on every `value` of m x m', where READ gives those of x. Both
- * see the place in their square as i. */
+ * see the place in their square as i. The arrays state their alignment for AddressSanitizer. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define UNROLLED _Pragma("GCC unroll 6")
 #define TRANSFORM(m, transposed, from_side, to_side, READ, WRITE)                             \
     for (int c = 0; c < channels; c += LANES) {                                               \
-        lanes half[PATCH][PATCH];                                                             \
+        _Alignas(64) lanes half[PATCH][PATCH];                                                \
         UNROLLED for (int x = 0; x < from_side; x++)                                          \
         {                                                                                     \
-            lanes column[PATCH];                                                              \
+            _Alignas(64) lanes column[PATCH];                                                 \
             UNROLLED for (int y = 0; y < from_side; y++)                                      \
             {                                                                                 \
                 int i = y * from_side + x;                                                    \

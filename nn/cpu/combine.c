@@ -3,6 +3,8 @@
  * general copy. */
 #include "nn/cpu/combine.h"
 
+#include "nn/cpu/silu_bf16.h"
+
 enum {
     CHUNK = 2048
 };
@@ -70,18 +72,41 @@ AVO_INLINE void combine_span(nn_type type, unsigned form, nn_activation activati
         return true;                                                  \
     }
 
+AVO_INLINE bool combine_silu(nn_type type, unsigned form, nn_activation activation, span s)
+{
+    if (type == NN_F32) {
+        TRY_FORM(X, NN_SILU)
+        TRY_FORM(X | SAVED, NN_SILU)
+        TRY_FORM(X | GAIN | SHIFT | SAVED, NN_SILU)
+        return false;
+    }
+#ifdef __x86_64__
+    if (form == X) {
+        cpu_silu_bf16(s.in[0], s.out, s.count);
+        return true;
+    }
+    if (form == (X | SAVED) || form == (X | GAIN | SHIFT | SAVED)) {
+        cpu_silu_gradient gradient = {
+            s.in[0], s.in[NN_COMBINE_GAIN], s.in[NN_COMBINE_SHIFT], s.in[NN_COMBINE_SAVED],
+            s.out,   s.shift_factor};
+        cpu_silu_slope_bf16(&gradient, s.count);
+        return true;
+    }
+#endif
+    return false;
+}
+
 AVO_INLINE bool combine_common(nn_type type, unsigned form, nn_activation activation, span s)
 {
-    TRY_FORM(X, NN_SILU)
+    if (activation == NN_SILU && combine_silu(type, form, activation, s))
+        return true;
     TRY_FORM(X, NN_RELU)
     TRY_FORM(X, NN_GELU)
     TRY_FORM(X, NN_SIGMOID)
     TRY_FORM(X | ADDEND, NN_RELU)
     TRY_FORM(X | GAIN, NN_IDENTITY)
     TRY_FORM(X | ADDEND, NN_IDENTITY)
-    TRY_FORM(X | SAVED, NN_SILU)
     TRY_FORM(X | SAVED, NN_RELU)
-    TRY_FORM(X | GAIN | SHIFT | SAVED, NN_SILU)
     TRY_FORM(X | GAIN | SHIFT | WIDE, NN_IDENTITY)
     TRY_FORM(X | GAIN | SHIFT | WIDE, NN_RELU)
     TRY_FORM(X | GAIN | SHIFT | WIDE, NN_SILU)

@@ -13,4 +13,4 @@ typedef enum {
 bool cpu_has(cpu_feature feature);
 
 /* For functions that run only with CPU_BF16. */
-#define CPU_BF16_TARGET __attribute__((target("avx512f,avx512bw,avx512vl,avx512bf16")))
+#define CPU_BF16_TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512bf16")))

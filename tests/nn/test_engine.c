@@ -1,6 +1,8 @@
 /* Properties of the memory plan, the shared arithmetic and fusion. */
 #include "nn/arena.h"
 #include "nn/arithmetic.h"
+#include "nn/cpu/processor.h"
+#include "nn/cpu/silu_bf16.h"
 #include "nn/fuse.h"
 #include "nn/layers.h"
 #include "nn/models/backbone.h"
@@ -48,6 +50,34 @@ static void bf16_rounds_ties_to_even(G_GNUC_UNUSED void **state)
     assert_true(isnan(nn_bf16_decode(nn_bf16_encode(nn_float_from_bits(0x7fffffffU)))));
 }
 
+static void silu_tables_hold_for_every_bf16(G_GNUC_UNUSED void **state)
+{
+    if (!cpu_has(CPU_BF16))
+        skip();
+#ifdef __x86_64__
+    enum {
+        COUNT = 0x10000
+    };
+    static uint16_t x[COUNT], ones[COUNT], y[COUNT], slope[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        x[i] = (uint16_t)i;
+        ones[i] = nn_bf16_encode(1);
+    }
+    cpu_silu_bf16(x, y, COUNT - 1);
+    cpu_silu_slope_bf16(&(cpu_silu_gradient){.dy = ones, .x = x, .dx = slope}, COUNT);
+    assert_int_equal(y[COUNT - 1], 0);
+    for (int i = 0; i < COUNT - 1; i++) {
+        double at = nn_bf16_decode(x[i]), sigmoid = 1 / (1 + exp(-at));
+        if (!isfinite(at)) {
+            assert_false(isfinite(nn_bf16_decode(y[i])));
+            continue;
+        }
+        assert_true(fabs(nn_bf16_decode(y[i]) - at * sigmoid) < 0.005 * fabs(at * sigmoid) + 7e-4);
+        assert_true(fabs(nn_bf16_decode(slope[i]) - sigmoid * (1 + at * (1 - sigmoid))) < 0.005);
+    }
+#endif
+}
+
 static void dropout_keeps_the_mean(G_GNUC_UNUSED void **state)
 {
     int dropped = 0;
@@ -88,9 +118,11 @@ static void fusion_leaves_only_the_passes_that_must_be(G_GNUC_UNUSED void **stat
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(live_blocks_never_overlap), cmocka_unit_test(arithmetic_matches_the_c_library),
-        cmocka_unit_test(bf16_rounds_ties_to_even), cmocka_unit_test(dropout_keeps_the_mean),
-        cmocka_unit_test(fusion_leaves_only_the_passes_that_must_be)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(live_blocks_never_overlap),
+                                       cmocka_unit_test(arithmetic_matches_the_c_library),
+                                       cmocka_unit_test(bf16_rounds_ties_to_even),
+                                       cmocka_unit_test(dropout_keeps_the_mean),
+                                       cmocka_unit_test(silu_tables_hold_for_every_bf16),
+                                       cmocka_unit_test(fusion_leaves_only_the_passes_that_must_be)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

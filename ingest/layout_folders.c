@@ -249,7 +249,9 @@ bool avo_survey_check_depth(const avo_survey *survey, avo_error *err)
     const char *example = NULL;
     for (int i = 0; i < survey->count; i++) {
         const char *class_name = survey->verdicts[i].class_name;
-        const char *key = class_name ? survey->entries[i].name + strlen(survey->root) : "";
+        if (!class_name)
+            continue;
+        const char *key = survey->entries[i].name + strlen(survey->root);
         const char *below = key + first_folder_length(key);
         if (depth_of(below) == 0 || strncmp(key, class_name, below - key - 1) != 0)
             continue;

@@ -107,7 +107,7 @@ static void admit(growth *g, const avo_row *row, avo_split split)
  * all that repeats lead it to. Training photos come first, and old ones before new ones. */
 static int *choose_twins(const audit_result *found, int first_new)
 {
-    int *twins = g_new(int, found->count - first_new);
+    int *twins = g_new0(int, found->count - first_new);
     for (int i = first_new; i < found->count; i++)
         twins[i - first_new] = found->photos[i].group;
     for (guint i = found->repeats->len; i-- > 0;) {

@@ -53,7 +53,7 @@ static bool make_record(const avo_set_header *header, const avo_photo *photo, co
                            .source_size = keep ? size : 0,
                            .jpeg = as_is ? bytes : NULL,
                            .jpeg_size = size};
-    return avo_image_decode_fit(bytes, size, &frame, pixels, problem);
+    return avo_image_decode_fit(bytes, size, &info, &frame, pixels, problem);
 }
 
 static bool store_photo(void *context, int item, int worker, const void *bytes, size_t size, avo_error *err)

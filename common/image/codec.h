@@ -23,16 +23,15 @@ typedef struct {
 struct avo_format {
     const char *name;
     const avo_codec *codec;
-    const char *loader; /* the libvips operation, if that is the codec */
+    const char *loader; /* the libvips operation, if the codec uses one */
 };
 
-extern const avo_codec avo_codec_jpeg, avo_codec_bmp, avo_codec_vips;
+extern const avo_codec avo_codec_jpeg, avo_codec_png, avo_codec_webp, avo_codec_bmp, avo_codec_vips;
 
 /* NULL if the bytes start like no known format. */
 const avo_format *avo_format_of(const uint8_t *bytes, size_t size);
 
-/* A PNG as grey, RGB or RGBA, several times quicker than its codec. NULL for one that is left to that:
- * damaged, too large, interlaced, of 16 bits, or with EXIF data. */
+/* A plain PNG with the channels that it has: grey, RGB or RGBA. NULL for any other file. */
 avo_image *avo_png_decode_plain(const uint8_t *bytes, size_t size);
 
 /* Reads the orientation and the time from an EXIF block. What it lacks is left as it is. */

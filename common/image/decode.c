@@ -22,9 +22,9 @@ const avo_format *avo_format_of(const uint8_t *bytes, size_t size)
 {
     static const avo_format jpeg = {"JPEG", &avo_codec_jpeg, NULL};
     static const avo_format bmp = {"BMP", &avo_codec_bmp, NULL};
-    static const avo_format png = {"PNG", &avo_codec_vips, "pngload_source"};
+    static const avo_format png = {"PNG", &avo_codec_png, "pngload_source"};
     static const avo_format gif = {"GIF", &avo_codec_vips, "gifload_source"};
-    static const avo_format webp = {"WebP", &avo_codec_vips, "webpload_source"};
+    static const avo_format webp = {"WebP", &avo_codec_webp, "webpload_source"};
     static const avo_format tiff = {"TIFF", &avo_codec_vips, "tiffload_source"};
     static const avo_format heif = {"AVIF or HEIC", &avo_codec_vips, "heifload_source"};
     static const avo_format pnm = {"PNM", &avo_codec_vips, "ppmload_source"};
@@ -156,17 +156,15 @@ bool avo_image_decode_into(const void *bytes, size_t size, avo_image *out, avo_e
     return true;
 }
 
-bool avo_image_decode_fit(const void *bytes, size_t size, const avo_frame *frame, uint8_t *out,
-                          avo_error *err)
+bool avo_image_decode_fit(const void *bytes, size_t size, const avo_image_info *info, const avo_frame *frame,
+                          uint8_t *out, avo_error *err)
 {
-    avo_encoded file;
-    avo_image_info info;
-    if (!open_file(bytes, size, &file, &info, err))
-        return false;
+    avo_encoded file = {avo_format_of(bytes, size), bytes, size};
+    g_assert(file.format);
     avo_rect target = avo_frame_target(frame);
     int shrink = shrink_for(frame->rect.width, frame->rect.height, target.width, target.height);
     g_autoptr(GBytes) profile = NULL;
-    g_autoptr(avo_image) image = decode_upright(&file, &info, false, shrink, &profile, err);
+    g_autoptr(avo_image) image = decode_upright(&file, info, false, shrink, &profile, err);
     if (!image)
         return false;
     avo_image_fit(image, frame, out);

@@ -98,9 +98,10 @@ avo_rect avo_frame_map(const avo_frame *frame, avo_rect rect);
 /* Fills `out`, [size, size, channels]. `image` shows the whole source at any resolution or aspect, so a
  * masker's 1024 x 1024 output will do. */
 void avo_image_fit(const avo_image *image, const avo_frame *frame, uint8_t *out);
-/* Decodes and fits, into [size, size, 3]: the very pixels that `ingest` stores. */
-AVO_CHECKED bool avo_image_decode_fit(const void *bytes, size_t size, const avo_frame *frame, uint8_t *out,
-                                      avo_error *err);
+/* Decodes and fits, into [size, size, 3]: the very pixels that `ingest` stores. `info` is from probing the
+ * file. */
+AVO_CHECKED bool avo_image_decode_fit(const void *bytes, size_t size, const avo_image_info *info,
+                                      const avo_frame *frame, uint8_t *out, avo_error *err);
 
 /* ---- Encoding ---- */
 

@@ -1,4 +1,4 @@
-/* PNG where libvips's cost for each call would dominate: all output, and the reading of plain masks. */
+/* PNG where libvips's cost for each call would dominate: all output, and the reading of plain files. */
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <png.h>
@@ -92,10 +92,18 @@ bool avo_image_write_png(const avo_image *image, const char *path, avo_error *er
     return avo_file_write(path, g_bytes_get_data(png, NULL), g_bytes_get_size(png), err);
 }
 
+typedef enum {
+    HEADER,
+    COLOUR,
+    COLOUR_OR_GREY,
+} goal;
+
 typedef struct {
     const uint8_t *next;
     size_t left;
+    int width, height;
     avo_image *image;
+    GBytes *profile;
 } reading;
 
 static void read_bytes(png_structp png, png_bytep data, size_t size)
@@ -117,35 +125,93 @@ static void ignore(G_GNUC_UNUSED png_structp png, G_GNUC_UNUSED png_const_charp 
 {
 }
 
-static bool read_plain(png_structp png, png_infop info, reading *r)
+static bool read_parts(png_structp png, png_infop info, goal wanted, reading *r)
 {
     if (setjmp(png_jmpbuf(png)))
         return false;
     png_set_read_fn(png, r, read_bytes);
     png_set_user_limits(png, AVO_IMAGE_MAX_SIDE, AVO_IMAGE_MAX_SIDE);
     png_read_info(png, info);
-    int64_t width = png_get_image_width(png, info), height = png_get_image_height(png, info);
-    if (width * height > AVO_IMAGE_MAX_PIXELS || png_get_bit_depth(png, info) > 8 ||
+    r->width = (int)png_get_image_width(png, info);
+    r->height = (int)png_get_image_height(png, info);
+    if ((int64_t)r->width * r->height > AVO_IMAGE_MAX_PIXELS || png_get_bit_depth(png, info) > 8 ||
         png_get_interlace_type(png, info) != PNG_INTERLACE_NONE || png_get_valid(png, info, PNG_INFO_eXIf))
         return false;
+    if (wanted == HEADER)
+        return true;
+    png_charp name;
+    png_bytep profile;
+    png_uint_32 profile_size;
+    int compression;
+    if (wanted == COLOUR && png_get_iCCP(png, info, &name, &compression, &profile, &profile_size))
+        r->profile = g_bytes_new(profile, profile_size);
     png_set_expand(png);
-    if (png_get_color_type(png, info) != PNG_COLOR_TYPE_GRAY || png_get_valid(png, info, PNG_INFO_tRNS))
+    if (wanted == COLOUR || png_get_color_type(png, info) != PNG_COLOR_TYPE_GRAY ||
+        png_get_valid(png, info, PNG_INFO_tRNS))
         png_set_gray_to_rgb(png);
     png_read_update_info(png, info);
-    r->image = avo_image_new((int)width, (int)height, png_get_channels(png, info));
-    for (int64_t y = 0; y < height; y++)
-        png_read_row(png, r->image->pixels + y * width * r->image->channels, NULL);
+    r->image = avo_image_new(r->width, r->height, png_get_channels(png, info));
+    for (size_t y = 0; y < (size_t)r->height; y++)
+        png_read_row(png, r->image->pixels + y * r->width * r->image->channels, NULL);
     png_read_end(png, NULL);
     return true;
 }
 
-avo_image *avo_png_decode_plain(const uint8_t *bytes, size_t size)
+/* False for a file that is left to libvips: damaged, too large, interlaced, of 16 bits, or with EXIF data. */
+static bool read_plain(const uint8_t *bytes, size_t size, goal wanted, reading *r)
 {
-    reading r = {bytes, size, NULL};
+    *r = (reading){.next = bytes, .left = size};
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, give_up, ignore);
     png_infop info = png_create_info_struct(png);
-    if (!info || size > AVO_IMAGE_MAX_BYTES || !read_plain(png, info, &r))
-        g_clear_pointer(&r.image, avo_image_free);
+    bool ok = info && size <= AVO_IMAGE_MAX_BYTES && read_parts(png, info, wanted, r);
     png_destroy_read_struct(&png, &info, NULL);
+    if (!ok) {
+        g_clear_pointer(&r->image, avo_image_free);
+        g_clear_pointer(&r->profile, g_bytes_unref);
+    }
+    return ok;
+}
+
+avo_image *avo_png_decode_plain(const uint8_t *bytes, size_t size)
+{
+    reading r;
+    return read_plain(bytes, size, COLOUR_OR_GREY, &r) ? r.image : NULL;
+}
+
+static bool probe(const avo_encoded *file, avo_image_info *info, avo_error *err)
+{
+    reading r;
+    if (!read_plain(file->bytes, file->size, HEADER, &r))
+        return avo_codec_vips.probe(file, info, err);
+    info->width = r.width;
+    info->height = r.height;
+    return true;
+}
+
+static void flatten_on_black(avo_image *image)
+{
+    uint8_t *pixels = image->pixels;
+    for (size_t i = 0; i < (size_t)image->width * image->height; i++) {
+        int alpha = pixels[4 * i + 3];
+        for (int c = 0; c < 3; c++)
+            pixels[3 * i + c] = (pixels[4 * i + c] * alpha + 127) / 255;
+    }
+    image->channels = 3;
+}
+
+static avo_image *decode(const avo_encoded *file, bool keep_alpha, int shrink, GBytes **profile,
+                         avo_error *err)
+{
+    enum {
+        MOST_SHRINK_FORGONE = 4 /* libvips reduces as it reads, and so never holds all of a large photo */
+    };
+    reading r;
+    if (shrink > MOST_SHRINK_FORGONE || !read_plain(file->bytes, file->size, COLOUR, &r))
+        return avo_codec_vips.decode(file, keep_alpha, shrink, profile, err);
+    if (r.image->channels == 4 && !keep_alpha)
+        flatten_on_black(r.image);
+    *profile = r.profile;
     return r.image;
 }
+
+const avo_codec avo_codec_png = {probe, decode};

@@ -88,8 +88,10 @@ static bool advance(int status, VipsImage **image, VipsImage **next)
 static bool convert(VipsImage **image, bool keep_alpha, int shrink)
 {
     VipsImage *next;
-    if (!advance(vips_colourspace(*image, &next, VIPS_INTERPRETATION_sRGB, NULL), image, &next) ||
-        !advance(vips_cast_uchar(*image, &next, NULL), image, &next))
+    bool ready = (*image)->Type == VIPS_INTERPRETATION_sRGB && (*image)->BandFmt == VIPS_FORMAT_UCHAR &&
+                 (*image)->Bands >= 3; /* even a step that changes nothing takes longer than a small photo */
+    if (!ready && (!advance(vips_colourspace(*image, &next, VIPS_INTERPRETATION_sRGB, NULL), image, &next) ||
+                   !advance(vips_cast_uchar(*image, &next, NULL), image, &next)))
         return false;
     if ((*image)->Bands > 4 && !advance(vips_extract_band(*image, &next, 0, "n", 4, NULL), image, &next))
         return false;

@@ -42,7 +42,7 @@ static bool decode(const train_model *model, const char *path, uint8_t *pixels, 
     if (!avo_image_probe(bytes, size, &info, err))
         return avo_fail_within(err, "%s", path);
     avo_frame frame = avo_frame_make(info.width, info.height, NULL, model->fit, model->framing.photo_size);
-    return avo_image_decode_fit(bytes, size, &frame, pixels, err) || avo_fail_within(err, "%s", path);
+    return avo_image_decode_fit(bytes, size, &info, &frame, pixels, err) || avo_fail_within(err, "%s", path);
 }
 
 static bool decode_step(void *context, int64_t index, G_GNUC_UNUSED int worker, G_GNUC_UNUSED avo_error *err)

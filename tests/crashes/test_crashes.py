@@ -68,7 +68,10 @@ class Job:
 @pytest.fixture(scope="module")
 def commands(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
-    many = pack(photo_tree(folder / "many", counts={"train": 40, "test": 5}), folder / "many.tgz")
+    tree = photo_tree(folder / "many", counts={"train": 40, "test": 5})
+    many = pack(
+        tree, folder / "many.tgz", order=lambda paths: random.Random(0).sample(sorted(paths), len(paths))
+    )
     avocet("ingest", photo_tree(folder / "few"), "-o", folder / "plain", "--size", 32, "--shard-rows", 4)
     mask = ("mask", folder / "plain", "--model", "quick", "--resolution", 56, "--allow-blank")
     avocet(*mask, "-o", folder / "masked", env={"AVOCET_CACHE": str(folder / "cache")})

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import struct
 
 import numpy as np
 import pytest
@@ -123,12 +124,29 @@ def test_an_embedded_profile_is_applied(tmp_path):
     files = {
         f"{name}.{kind}": encode(image, kind, icc_profile=profile)
         for name, profile in profiles.items()
-        for kind in ("JPEG", "TIFF")
+        for kind in ("JPEG", "TIFF", "PNG")
     }
     for name, row in stored(tmp_path, files).items():
         plain = np.array(Image.open(io.BytesIO(files[name])))
         due = plain[..., ::-1] if "swapped" in name else plain
         assert np.abs(row["images"].astype(int) - due).max() <= ("swapped" in name), name
+
+
+def test_a_wide_gamut_agrees_with_little_cms(tmp_path):
+    """sRGB's curves with Display P3's primaries, as phones write them."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    primaries = {
+        b"rXYZ": (0.515, 0.241, -0.001),
+        b"gXYZ": (0.292, 0.692, 0.042),
+        b"bXYZ": (0.157, 0.067, 0.784),
+    }
+    for tag, values in primaries.items():
+        (at,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, at + 8, *(round(value * 65536) for value in values))
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    data = encode(Image.fromarray(noise), "PNG", icc_profile=bytes(profile))
+    pixels = stored(tmp_path, {"a.png": data}, size=64)["a.png"]["images"].astype(int)
+    assert np.abs(pixels - np.array(upright(data))).max() <= 2 and np.abs(pixels - noise).mean() > 5
 
 
 def test_orientation_turns_pixels_and_boxes(tmp_path):

@@ -61,6 +61,7 @@ typedef struct {
     bool batch_stats; /* batch norms use the batch's statistics, and learn; otherwise they are frozen */
     bool dropout;     /* dropout is active */
     bool fresh;       /* the pretrained file does not hold these layers */
+    bool trains_late; /* `trained` and `dropout` come on at nn_begin_late_layers */
 } nn_mode;
 
 typedef struct {

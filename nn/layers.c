@@ -1,6 +1,12 @@
 /* The layers without weights. Each emits one plain operation; nn/fuse.c merges them later. */
 #include "nn/layers.h"
 
+void nn_begin_late_layers(nn_graph *g)
+{
+    if (g->mode.trains_late)
+        g->mode.trained = g->mode.dropout = true;
+}
+
 nn_tensor nn_image(nn_graph *g, int source_height, int source_width, int height, int width)
 {
     static const float mean[3] = {0.485F, 0.456F, 0.406F}, deviation[3] = {0.229F, 0.224F, 0.225F};
@@ -73,6 +79,14 @@ nn_tensor nn_max_pool(nn_graph *g, nn_tensor x, int size, int stride)
     shape.h = (shape.h + 2 * pad - size) / stride + 1;
     shape.w = (shape.w + 2 * pad - size) / stride + 1;
     nn_window window = {.height = size, .width = size, .stride = stride, .top = pad, .left = pad};
+    return nn_emit(g, (nn_op){NN_OP_MAX_POOL, {x}, .window = window}, shape, nn_info(g, x)->type);
+}
+
+nn_tensor nn_largest(nn_graph *g, nn_tensor x)
+{
+    nn_shape shape = nn_shape_of(g, x);
+    nn_window window = {.height = shape.h, .width = shape.w, .stride = 1};
+    shape.h = shape.w = 1;
     return nn_emit(g, (nn_op){NN_OP_MAX_POOL, {x}, .window = window}, shape, nn_info(g, x)->type);
 }
 

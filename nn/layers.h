@@ -27,6 +27,9 @@ typedef struct {
     nn_activation activation;
 } nn_conv_spec;
 
+/* A backbone calls this before its first block of stride 16. */
+void nn_begin_late_layers(nn_graph *g);
+
 /* The fed samples, drawn at height x width and normalised with ImageNet's mean and deviation. */
 nn_tensor nn_image(nn_graph *g, int source_height, int source_width, int height, int width);
 
@@ -52,6 +55,8 @@ typedef enum {
 } nn_axes;
 nn_tensor nn_mean(nn_graph *g, nn_tensor x, nn_axes axes);
 nn_tensor nn_max_pool(nn_graph *g, nn_tensor x, int size, int stride);
+/* Each channel's largest value over the whole map, [N,1,1,C]. */
+nn_tensor nn_largest(nn_graph *g, nn_tensor x);
 
 /* Each returns x unless g->mode.dropout. */
 nn_tensor nn_dropout(nn_graph *g, nn_tensor x, float rate);

@@ -61,9 +61,9 @@ class KerasNorm(nn.Module):
 class Classifier(nn.Module):
     frozen_norms = True
 
-    def __init__(self, backbone):
+    def __init__(self, backbone, pool="avg"):
         super().__init__()
-        self.backbone = timm.create_model(backbone, num_classes=0)
+        self.backbone = timm.create_model(backbone, num_classes=0, global_pool=pool)
 
     def train(self, mode=True):
         super().train(mode)
@@ -124,8 +124,8 @@ class TwoStage(Classifier):
 
 
 class Linear(Classifier):
-    def __init__(self, backbone, classes):
-        super().__init__(backbone)
+    def __init__(self, backbone, classes, pool="avg"):
+        super().__init__(backbone, pool)
         self.backbone.load_state_dict(
             load(hf_hub_download(f"timm/{backbone}", "model.safetensors")), strict=False
         )

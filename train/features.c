@@ -56,7 +56,8 @@ static bool identify_network(train_features *features, avo_error *err)
     g_autoptr(avo_hasher) hasher = avo_hasher_new();
     if (!avo_digest_file("/proc/self/exe", &build, err) || !hash_weights(hasher, g, model->weights, err))
         return false;
-    int settings[] = {g->target.precision, nn_device_threads(features->device), model->framing.input_size};
+    int settings[] = {g->target.precision, nn_device_threads(features->device), model->framing.input_size,
+                      model->spec.pool};
     avo_hasher_add(hasher, settings, sizeof settings);
     avo_hasher_add_text(hasher, build.hex);
     avo_hasher_add_text(hasher, nn_device_description(features->device));
@@ -196,7 +197,8 @@ static bool compute_blocks(train_features *features, int64_t photos, avo_error *
 
 bool train_features_gather(train_features *features, avo_error *err)
 {
-    if (!avo_parallel(features->blocks->len, nn_device_threads(features->device), read_block, features, err))
+    if (!avo_parallel_on_team(features->blocks->len, nn_device_threads(features->device), read_block,
+                              features, err))
         return false;
     int64_t missing = 0;
     for (guint i = 0; i < features->blocks->len; i++) {

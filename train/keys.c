@@ -7,7 +7,8 @@ enum {
 };
 
 const char *const train_head_norm_names[] = {"none", "before-relu", "after-relu", NULL};
-static const char *const trains_names[] = {"head", "all-but-norms", "all", NULL};
+const char *const train_pool_names[] = {"mean", "max", NULL};
+static const char *const trains_names[] = {"head", "late-layers", "all-but-norms", "all", NULL};
 static const char *const optimiser_names[] = {"adam", "sgd", NULL};
 static const char *const schedule_names[] = {"constant", "polynomial", "cosine", NULL};
 
@@ -17,6 +18,7 @@ const augment_setting train_recipe_keys[] = {
     {KEY(weights, AUGMENT_TEXT)},
     {KEY(epa, AUGMENT_SWITCH)},
     {KEY(csw, AUGMENT_SWITCH)},
+    {KEY(pool, AUGMENT_INTEGER), .choices = train_pool_names},
     {KEY(head, AUGMENT_LIST), .min = 1, .max = TRAIN_MAX_WIDTH},
     {KEY(head_norm, AUGMENT_INTEGER), .choices = train_head_norm_names},
     {KEY(dropout, AUGMENT_REAL), .max = 0.95},

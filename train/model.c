@@ -19,13 +19,13 @@ static json_t *describe(const train_model *model)
         json_array_append_new(classes, json_string(model->classes[i]));
     for (int i = 0; i < spec->hidden_count; i++)
         json_array_append_new(head, json_integer(spec->hidden[i]));
-    return json_pack("{s:i, s:o, s:{s:s, s:b, s:b, s:o, s:s}, s:{s:i, s:s, s:b, s:f, s:i, s:b, s:s}}",
-                     "format_version", FORMAT_VERSION, "classes", classes, "network", "backbone",
-                     spec->backbone->name, "epa", spec->epa, "csw", spec->csw, "head", head, "head_norm",
-                     train_head_norm_names[spec->norm], "preprocessing", "photo_size",
-                     model->framing.photo_size, "fit", avo_fit_names[model->fit], "crop_box", model->crop_box,
-                     "crop", model->framing.crop, "input_size", model->framing.input_size, "mirror",
-                     model->mirror, "normalise", "imagenet");
+    return json_pack(
+        "{s:i, s:o, s:{s:s, s:b, s:b, s:s, s:o, s:s}, s:{s:i, s:s, s:b, s:f, s:i, s:b, s:s}}",
+        "format_version", FORMAT_VERSION, "classes", classes, "network", "backbone", spec->backbone->name,
+        "epa", spec->epa, "csw", spec->csw, "pool", train_pool_names[spec->pool], "head", head, "head_norm",
+        train_head_norm_names[spec->norm], "preprocessing", "photo_size", model->framing.photo_size, "fit",
+        avo_fit_names[model->fit], "crop_box", model->crop_box, "crop", model->framing.crop, "input_size",
+        model->framing.input_size, "mirror", model->mirror, "normalise", "imagenet");
 }
 
 bool train_model_save(const train_model *model, const char *path, avo_error *err)
@@ -58,20 +58,22 @@ static bool parse_classes(train_model *model, const json_t *classes, avo_error *
 
 static bool parse_network(nn_classifier_spec *spec, int input_size, json_t *network, avo_error *err)
 {
-    const char *backbone, *norm_name;
-    int epa, csw, norm;
+    const char *backbone, *norm_name, *pool_name = train_pool_names[NN_POOL_MEAN];
+    int epa, csw, pool, norm;
     json_t *head;
     json_error_t cause;
-    if (json_unpack_ex(network, &cause, 0, "{s:s, s:b, s:b, s:o, s:s}", "backbone", &backbone, "epa", &epa,
-                       "csw", &csw, "head", &head, "head_norm", &norm_name))
+    if (json_unpack_ex(network, &cause, 0, "{s:s, s:b, s:b, s?s, s:o, s:s}", "backbone", &backbone, "epa",
+                       &epa, "csw", &csw, "pool", &pool_name, "head", &head, "head_norm", &norm_name))
         return avo_fail(err, "%s", cause.text);
     spec->backbone = nn_backbone_find(backbone, err);
-    if (!spec->backbone || !parse_choice("head_norm", norm_name, train_head_norm_names, &norm, err))
+    if (!spec->backbone || !parse_choice("head_norm", norm_name, train_head_norm_names, &norm, err) ||
+        !parse_choice("pool", pool_name, train_pool_names, &pool, err))
         return false;
     if (input_size % spec->backbone->size_multiple)
         return avo_fail(err, "its input size does not suit its backbone");
     spec->epa = epa;
     spec->csw = csw;
+    spec->pool = pool;
     spec->norm = norm;
     if (json_array_size(head) > NN_MAX_HIDDEN)
         return avo_fail(err, "its head has too many layers");

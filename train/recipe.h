@@ -28,6 +28,7 @@ typedef struct {
 
     char backbone[AUGMENT_MAX_PATH], weights[AUGMENT_MAX_PATH];
     bool epa, csw;
+    int pool; /* nn_pool */
     augment_list head;
     int head_norm; /* nn_head_norm */
     double dropout, drop_connect;

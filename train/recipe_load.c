@@ -207,6 +207,7 @@ static bool settle_network(train_recipe *recipe, avo_error *err)
         .drop_connect = (float)recipe->drop_connect,
         .epa = recipe->epa,
         .csw = recipe->csw,
+        .pool = recipe->pool,
         .hidden_count = recipe->head.count,
         .norm = recipe->head_norm,
         .dropout = (float)recipe->dropout,
@@ -218,6 +219,9 @@ static bool settle_network(train_recipe *recipe, avo_error *err)
                              backbone->size_multiple, recipe->size);
     if (!backbone->trainable && (recipe->epa || recipe->csw))
         return avo_fail_call(err, "`epa` and `csw` refine a convolutional backbone, which %s is not",
+                             backbone->name);
+    if (!backbone->trainable && recipe->pool != NN_POOL_MEAN)
+        return avo_fail_call(err, "the head of %s reads its class token, and pools nothing; leave out `pool`",
                              backbone->name);
 
     bool batch_norms = recipe->epa || (recipe->head.count && recipe->head_norm != NN_HEAD_NO_NORM);

@@ -66,7 +66,7 @@ static bool look_up(void *context, int64_t item, G_GNUC_UNUSED int worker, avo_e
 static bool find_misses(pipeline *p, avo_error *err)
 {
     g_autoptr(avo_progress) progress = p->progress = avo_progress_start("reading", p->job->count, "photos");
-    if (!avo_parallel(p->job->count, p->traits->threads, look_up, p, err))
+    if (!avo_parallel_on_team(p->job->count, p->traits->threads, look_up, p, err))
         return false;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (int item = 0; item < p->job->count; item++) {
@@ -139,7 +139,8 @@ static bool exchange(pipeline *p, int running, avo_error *err)
     p->finish_count = batch_size(p, p->finishing);
     p->loading = running + p->traits->batch;
     p->load_count = batch_size(p, p->loading);
-    return avo_parallel(MAX(p->finish_count, p->load_count), p->traits->threads, exchange_row, p, err);
+    return avo_parallel_on_team(MAX(p->finish_count, p->load_count), p->traits->threads, exchange_row, p,
+                                err);
 }
 
 static bool take(void *context, int64_t index, G_GNUC_UNUSED int worker, avo_error *err)
@@ -164,7 +165,7 @@ static bool hand_over(pipeline *p, int unfinished, avo_error *err)
     int end = unfinished < (int)p->misses->len ? g_array_index(p->misses, int, unfinished) : p->job->count;
     if (end < p->job->count && end - p->taken < p->traits->threads)
         return true;
-    bool ok = avo_parallel(end - p->taken, p->traits->threads, take, p, err);
+    bool ok = avo_parallel_on_team(end - p->taken, p->traits->threads, take, p, err);
     p->taken = end;
     return ok;
 }

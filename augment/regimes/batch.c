@@ -113,5 +113,5 @@ const nn_sample *augment_batch_load(augment_batch *batch, const augment_draw *dr
 {
     g_assert(count <= batch->capacity);
     batch->draws = draws;
-    return avo_parallel(count, batch->threads, load_sample, batch, err) ? batch->samples : NULL;
+    return avo_parallel_on_team(count, batch->threads, load_sample, batch, err) ? batch->samples : NULL;
 }

@@ -83,7 +83,7 @@ static bool report(session *s, const char *path, const float *logits, avo_error 
 
 static bool classify_group(session *s, int count, avo_error *err)
 {
-    if (!avo_parallel(count, s->threads, decode_step, s, err))
+    if (!avo_parallel_on_team(count, s->threads, decode_step, s, err))
         return false;
     g_autofree nn_photo *photos = g_new(nn_photo, count);
     g_autoptr(GPtrArray) paths = g_ptr_array_new();

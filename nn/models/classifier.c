@@ -19,7 +19,10 @@ nn_classifier nn_classifier_body(nn_graph *g, const nn_classifier_spec *spec, nn
                                  nn_tensor image)
 {
     bool tuned = training >= NN_TRAIN_ALL_BUT_NORMS;
-    g->mode = (nn_mode){.trained = tuned, .batch_stats = training == NN_TRAIN_ALL, .dropout = tuned};
+    g->mode = (nn_mode){.trained = tuned,
+                        .batch_stats = training == NN_TRAIN_ALL,
+                        .dropout = tuned,
+                        .trains_late = training == NN_TRAIN_LATE_LAYERS};
     nn_features backbone = spec->backbone->build(g, image, spec->drop_connect);
     nn_classifier net = {.backbone_map = backbone.map, .map = backbone.map, .features = backbone.features};
 
@@ -35,7 +38,9 @@ nn_classifier nn_classifier_body(nn_graph *g, const nn_classifier_spec *spec, nn
         net.map = csw.map;
         net.channel_weights = csw.weights;
     }
-    if (net.map != backbone.map)
+    if (spec->pool == NN_POOL_MAX)
+        net.features = nn_largest(g, net.map);
+    else if (net.map != backbone.map)
         net.features = nn_mean(g, net.map, NN_OVER_HW);
     return net;
 }

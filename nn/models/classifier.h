@@ -1,4 +1,4 @@
-/* A classifier: a pretrained backbone, SASP's modules if asked for, the spatial mean, and a head.
+/* A classifier: a pretrained backbone, SASP's modules if asked for, pooling over the map, and a head.
  *
  * The backbone keeps its file's tensor names. The head's are head.fc1, head.bn1, head.fc2, ... and
  * head.classes. */
@@ -17,10 +17,17 @@ typedef enum {
     NN_HEAD_NORM_AFTER_RELU,  /* with Keras's */
 } nn_head_norm;
 
+/* What the head reads of each channel of the map. */
+typedef enum {
+    NN_POOL_MEAN, /* for a transformer, its class token instead */
+    NN_POOL_MAX,
+} nn_pool;
+
 typedef struct {
     const nn_backbone *backbone;
     float drop_connect;
     bool epa, csw;
+    nn_pool pool;
     int hidden_count;
     int hidden[NN_MAX_HIDDEN]; /* widths */
     nn_head_norm norm;
@@ -32,6 +39,7 @@ typedef struct {
 typedef enum {
     NN_TRAIN_NOTHING,       /* inference */
     NN_TRAIN_ADDED,         /* the backbone runs as in inference */
+    NN_TRAIN_LATE_LAYERS,   /* so do its layers before stride 16, and all its batch norms */
     NN_TRAIN_ALL_BUT_NORMS, /* the backbone's batch norms stay frozen */
     NN_TRAIN_ALL,
 } nn_classifier_training;

@@ -18,7 +18,8 @@ static const struct {
 };
 
 enum {
-    BLOCKS = 21
+    BLOCKS = 21,
+    FIRST_LATE_STAGE = 3
 };
 
 /* A convolution with TensorFlow's padding and its batch norm, both named under `prefix`. */
@@ -75,6 +76,8 @@ static nn_features build(nn_graph *g, nn_tensor image, float drop_connect)
     int block = 0;
     for (size_t stage = 0; stage < G_N_ELEMENTS(stages); stage++)
         for (int i = 0; i < stages[stage].repeats; i++, block++) {
+            if (stage == FIRST_LATE_STAGE && i == 0)
+                nn_begin_late_layers(g);
             nn_tensor y =
                 branch(g, x, NN_NAME("blocks.%zu.%d.", stage, i), stage, i == 0 ? stages[stage].stride : 1);
             x = i == 0 ? y : nn_add(g, nn_drop_connect(g, y, drop_connect * (float)block / BLOCKS), x);

@@ -3,6 +3,10 @@
 #include "nn/models/backbone.h"
 #include "nn/models/names.h"
 
+enum {
+    FIRST_LATE_STAGE = 2
+};
+
 static nn_tensor conv(nn_graph *g, nn_tensor x, nn_conv_spec spec)
 {
     spec.norm = (nn_norm){.epsilon = 1e-5F, .momentum = 0.1F, .unbiased = true};
@@ -35,6 +39,8 @@ static nn_features build(nn_graph *g, nn_tensor image, const int depths[4], bool
     int block = 0, last = depths[0] + depths[1] + depths[2] + depths[3] - 1;
     for (int stage = 0; stage < 4; stage++)
         for (int i = 0; i < depths[stage]; i++, block++) {
+            if (stage == FIRST_LATE_STAGE && i == 0)
+                nn_begin_late_layers(g);
             const char *name = NN_NAME("layer%d.%d", stage + 1, i);
             int stride = stage > 0 && i == 0 ? 2 : 1;
             nn_tensor y = branch(g, x, name, 64 << stage, stride, bottleneck);

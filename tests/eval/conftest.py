@@ -43,3 +43,9 @@ def probe_run(birds):
     return make_run(
         birds, birds.parent / "probe", recipe="probe", backbone="dinov2-small", head="", size=56, crop=0.875
     )
+
+
+@pytest.fixture(scope="session")
+def max_run(birds):
+    """A ResNet-18 whose one linear layer reads each channel's largest value."""
+    return make_run(birds, birds.parent / "max", head="", pool="max", trains="head", learning_rate=0.01)

@@ -135,3 +135,20 @@ def test_the_report_holds_every_figure(run, sasp_run, birds, tmp_path):
 def test_each_run_needs_a_name_or_none_does(run, birds, tmp_path):
     done = avocet("explain", run, run, "--data", birds, "-o", tmp_path / "out", "--name", "one", status=2)
     assert "--name" in done.stderr
+
+
+@pytest.mark.unsanitized
+def test_grad_cam_through_max_pooling(max_run, birds, tmp_path):
+    import papers
+    import torch
+
+    found = explain([max_run], birds, tmp_path / "out", "--photos", 21)
+    model = papers.Linear("resnet18.a1_in1k", 7).start_from(max_run).eval()
+    images, labels = papers.batch(read_split(birds, "test"))
+    rows = [list(read_split(birds, "test")["keys"]).index(key) for key in found["keys"]]
+    features = model.backbone.forward_features(images[rows])
+    logits = model.head(features.flatten(2).max(2).values)
+    (gradient,) = torch.autograd.grad(logits[range(21), labels[rows]].sum(), features)
+    assert_close(
+        found["models"][0]["grad_cam"], (gradient.mean((2, 3), keepdim=True) * features).sum(1).relu()
+    )

@@ -21,7 +21,10 @@ def tuned_run(birds):
     "fixture",
     [
         "run",
-        *(pytest.param(f"{name}_run", marks=pytest.mark.unsanitized) for name in ("sasp", "tuned", "probe")),
+        *(
+            pytest.param(f"{name}_run", marks=pytest.mark.unsanitized)
+            for name in ("sasp", "tuned", "probe", "max")
+        ),
     ],
 )
 def test_onnx_runtime_agrees_with_predict(fixture, request, birds, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from archives import make_set, read_split
 from programs import avocet, driver
-from runs import make_run, read_table
+from runs import make_run, read_table, train
 
 pytestmark = pytest.mark.unsanitized
 F32 = ("--precision", "f32", "--device", "cpu")
@@ -64,6 +64,7 @@ def test_tuned_averages_adamw_and_tests_mirrored(plain, tmp_path):
         "enlarge": 1,
         "mirror": False,
         "trains": "all-but-norms",
+        "pool": "mean",
         "epochs": 4,
     }
     keys |= {"learning_rate": 1e-3, "backbone_rate": 0.1, "weight_decay": 2, "warmup_epochs": 2}
@@ -87,6 +88,37 @@ def test_tuned_averages_adamw_and_tests_mirrored(plain, tmp_path):
     images, _ = papers.batch(read_split(plain, "test"))
     expected = (model.eval()(images) + model(images.flip(3))).detach() / 2
     assert distance(logits_of(run, plain), expected) < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("backbone", "file", "early"),
+    [
+        ("resnet18", "resnet18.a1_in1k", ("conv1", "layer1", "layer2")),
+        ("efficientnetv2-b0", "tf_efficientnetv2_b0.in1k", ("conv_stem", "blocks.0", "blocks.1", "blocks.2")),
+    ],
+)
+def test_late_layers_under_max_pooling(backbone, file, early, tmp_path):
+    import papers
+
+    data, run = make_set(tmp_path / "set", size=72, counts={"train": 2, "test": 1}), tmp_path / "run"
+    (tmp_path / "r.yaml").write_text("{pool: max, trains: late-layers, epochs: 4, backbone_rate: 0.1}")
+    train(data, run, *F32, "--recipe", tmp_path / "r.yaml", keys={"backbone": backbone})
+    model = papers.Linear(file, 3, pool="max")
+    start = {name: value.clone() for name, value in model.tensors().items()}
+    for name, parameter in model.backbone.named_parameters():
+        parameter.requires_grad_(not name.startswith(early))
+    optimiser = papers.KerasAdam(model.adamw_groups(backbone_rate=0.1, decay=0), 1e-3)
+    losses = [papers.step(model, optimiser, *papers.batch(read_split(data, "train"))) for _ in range(4)]
+    assert column(run, "loss") == pytest.approx(losses, abs=1e-3)
+    ours = papers.load(run / "model.safetensors")
+    moved = {name for name, value in start.items() if not value.equal(ours[name])}
+    assert moved == {name for name, value in model.tensors().items() if not value.equal(start[name])}
+    assert len(moved) > 10 and not model.wrong_changes(start, ours, tolerance=0.1)
+    model.take(ours)
+    assert (
+        distance(logits_of(run, data), model.eval()(papers.batch(read_split(data, "test"))[0]).detach())
+        < 1e-3
+    )
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,13 @@ def test_the_cache_tells_masks_and_fills_apart(masked, tmp_path):
 
 
 @slow
+def test_the_cache_tells_poolings_apart(tmp_path):
+    data = make_set(tmp_path / "set", size=64)
+    runs = [make_run(data, tmp_path / pool, pool=pool, **HEAD_ONLY) for pool in ("mean", "max")]
+    assert contents(runs[0])["history.csv"] != contents(runs[1])["history.csv"]
+
+
+@slow
 def test_frozen_features_train_what_the_whole_network_trains(masked, tmp_path):
     """A warp too small to move a pixel keeps the features from being computed once."""
     (tmp_path / "r.yaml").write_text(
@@ -226,6 +233,7 @@ def test_a_run_on_written_samples_does_not_pass_for_one_on_plain_photos(plain, t
         ("--set batch=1", 2, "batch norm"),
         ("--set backbone=dinov2-small", 2, "only frozen"),
         ("--recipe probe --set size=32", 2, "multiple of 14"),
+        ("--recipe probe --set pool=max", 2, "class token"),
         ("--set weights=absent.safetensors", 1, "absent.safetensors"),
         ("--fold 0/5", 2, "--fold"),
         ("--fold 900/900", 1, "fewer folds"),

@@ -111,7 +111,7 @@ int main(int argc, char **argv)
         .example = "avocet train masked -o runs/hybrid --regime hybrid --seed 1 --set max_epochs=10",
         .min_arguments = 1,
         .max_arguments = 1,
-        .result_version = 1,
+        .result_version = 2,
         .lists_needs = true,
         .options = {options, device_options},
     };

@@ -127,6 +127,8 @@ static const doctor_operation operations[] = {
      {COARSE(8, 7, 16), POOLED(4, 4, 16), MAP(4, 4, 16)}, {MAP(8, 7, 16)}},
     {CASE("max pool gradient, 5 channels"), {NN_OP_MAX_POOL_GRAD, .window = {SQUARE_BY_2}},
      {COARSE(5, 6, 5), POOLED(3, 3, 5), MAP(3, 3, 5)}, {MAP(5, 6, 5)}},
+    {CASE("max pool gradient, whole map"), {NN_OP_MAX_POOL_GRAD, .window = {5, 6, 1, 0, 0, false}},
+     {COARSE(5, 6, 16), POOLED(1, 1, 16), MAP(1, 1, 16)}, {MAP(5, 6, 16)}},
     {CASE("dropout"), {NN_OP_DROPOUT, .dropout = {0.3F, 2, false}}, {MAP(3, 2, 16), KEYS}, {MAP(3, 2, 16)}},
     {CASE("dropout of whole samples"), {NN_OP_DROPOUT, .dropout = {0.4F, 5, true}}, {MAP(3, 2, 12), KEYS}, {MAP(3, 2, 12)}},
     {CASE("concat"), {.kind = NN_OP_CONCAT}, {MAP(3, 2, 8), MAP(3, 2, 5), MAP(3, 2, 8), MAP(3, 2, 3), MAP(3, 2, 16)}, {MAP(3, 2, 40)}},

@@ -9,11 +9,14 @@ enum {
     TILE = 256,
     WIDE = 90,
     NARROW = 6,
-    SUMS = 7 /* subject times alpha, background times the rest, and alpha */
+    SUMS = 8 /* subject times alpha, background times the rest, alpha, and a spare to fill a vector */
 };
 
-typedef struct {
-    float subject[3], background[3];
+typedef union {
+    struct {
+        float subject[3], background[3], one;
+    };
+    float all[SUMS];
 } colours;
 
 typedef struct {
@@ -48,6 +51,7 @@ static avo_rect reach(const fusion *f, avo_rect r, int width)
 
 static void sum_areas(const fusion *f)
 {
+    static const float slopes[SUMS] = {1, 1, 1, -1, -1, -1, 1}, starts[SUMS] = {[3] = 1, 1, 1};
     avo_rect r = f->known;
     memset(f->table, 0, (r.width + 1) * sizeof *f->table);
     for (int y = 0; y < r.height; y++) {
@@ -57,13 +61,11 @@ static void sum_areas(const fusion *f)
         for (int x = 0; x < r.width; x++) {
             const colours *estimate = &f->estimates[y * r.width + x];
             float alpha = alpha_at(f, r.x + x, r.y + y);
-            for (int c = 0; c < 3; c++) {
-                row[c] += estimate->subject[c] * alpha;
-                row[3 + c] += estimate->background[c] * (1 - alpha);
-            }
-            row[6] += alpha;
-            for (int i = 0; i < SUMS; i++)
+#pragma omp simd
+            for (int i = 0; i < SUMS; i++) {
+                row[i] += estimate->all[i] * (slopes[i] * alpha + starts[i]);
                 sums[x + 1][i] = above[x + 1][i] + row[i];
+            }
         }
     }
 }
@@ -79,7 +81,7 @@ static colours fuse_pixel(const fusion *f, int x, int y, int width)
         means[i] =
             (float)(corner[down + across][i] - corner[down][i] - corner[across][i] + corner[0][i]) * share;
     float to_subject = 1 / (means[6] + 1e-5F), to_background = 1 / (1 - means[6] + 1e-5F);
-    colours fused;
+    colours fused = {.one = 1};
     for (int c = 0; c < 3; c++) {
         float subject = means[c] * to_subject, background = means[3 + c] * to_background;
         subject += alpha * ((float)colour_at(f, x, y)[c] - alpha * subject - (1 - alpha) * background);
@@ -89,13 +91,19 @@ static colours fuse_pixel(const fusion *f, int x, int y, int width)
     return fused;
 }
 
+static bool is_soft(uint8_t alpha)
+{
+    return alpha > 0 && alpha < 255;
+}
+
 /* Replaces the estimates by better ones for `r`, whose boxes lie within what is known. */
-static void fuse(fusion *f, avo_rect r, int width)
+static void fuse(fusion *f, avo_rect r, int width, bool only_soft)
 {
     sum_areas(f);
     for (int y = 0; y < r.height; y++) {
         for (int x = 0; x < r.width; x++)
-            f->estimates[y * r.width + x] = fuse_pixel(f, r.x + x, r.y + y, width);
+            if (!only_soft || is_soft(f->alpha->pixels[index_of(f->alpha, r.x + x, r.y + y)]))
+                f->estimates[y * r.width + x] = fuse_pixel(f, r.x + x, r.y + y, width);
     }
     f->known = r;
 }
@@ -106,43 +114,44 @@ static void estimate_subject(fusion *f, avo_rect r)
     f->known = outer;
     for (int y = 0; y < outer.height; y++) {
         for (int x = 0; x < outer.width; x++) {
-            colours *estimate = &f->estimates[y * outer.width + x];
-            for (int c = 0; c < 3; c++)
-                estimate->subject[c] = estimate->background[c] = colour_at(f, outer.x + x, outer.y + y)[c];
+            const uint8_t *c = colour_at(f, outer.x + x, outer.y + y);
+            f->estimates[y * outer.width + x] = (colours){.all = {c[0], c[1], c[2], c[0], c[1], c[2], 1}};
         }
     }
-    fuse(f, middle, WIDE);
-    fuse(f, r, NARROW);
+    fuse(f, middle, WIDE, false);
+    fuse(f, r, NARROW, true);
 }
 
-static bool is_soft(uint8_t alpha)
+/* The smallest rectangle around the soft pixels of `r`; empty if it has none. */
+static avo_rect soft_part(const avo_image *alpha, avo_rect r)
 {
-    return alpha > 0 && alpha < 255;
-}
-
-static bool has_soft_pixel(const avo_image *alpha, avo_rect r)
-{
-    bool found = false;
-    for (int y = r.y; y < r.y + r.height && !found; y++) {
-        for (int x = r.x; x < r.x + r.width; x++)
-            found |= is_soft(alpha->pixels[index_of(alpha, x, y)]);
+    int left = r.x + r.width, right = r.x, top = r.y + r.height, bottom = r.y;
+    for (int y = r.y; y < r.y + r.height; y++) {
+        for (int x = r.x; x < r.x + r.width; x++) {
+            bool soft = is_soft(alpha->pixels[index_of(alpha, x, y)]);
+            left = soft ? MIN(left, x) : left;
+            right = soft ? MAX(right, x + 1) : right;
+            top = soft ? MIN(top, y) : top;
+            bottom = soft ? y + 1 : bottom;
+        }
     }
-    return found;
+    return (avo_rect){left, top, MAX(right - left, 0), MAX(bottom - top, 0)};
 }
 
 static void matte_tile(fusion *f, avo_rect r, avo_image *cutout)
 {
-    if (has_soft_pixel(f->alpha, r))
-        estimate_subject(f, r);
-    for (int y = 0; y < r.height; y++) {
-        for (int x = 0; x < r.width; x++) {
-            size_t at = index_of(cutout, r.x + x, r.y + y);
-            const uint8_t *colour = colour_at(f, r.x + x, r.y + y), alpha = f->alpha->pixels[at];
-            uint8_t *out = cutout->pixels + 4 * at;
+    avo_rect soft = soft_part(f->alpha, r);
+    if (soft.width)
+        estimate_subject(f, soft);
+    for (int y = r.y; y < r.y + r.height; y++) {
+        const uint8_t *colour = colour_at(f, r.x, y), *alphas = f->alpha->pixels + index_of(cutout, 0, y);
+        uint8_t *out = cutout->pixels + 4 * index_of(cutout, r.x, y);
+        for (int x = r.x, step = f->photo->channels; x < r.x + r.width; x++, colour += step, out += 4) {
+            uint8_t alpha = out[3] = alphas[x];
             for (int c = 0; c < 3; c++)
-                out[c] = is_soft(alpha) ? (uint8_t)rintf(f->estimates[y * r.width + x].subject[c])
-                                        : colour[c] & alpha;
-            out[3] = alpha;
+                out[c] = colour[c] & alpha;
+            for (int c = 0; is_soft(alpha) && c < 3; c++)
+                out[c] = (uint8_t)rintf(f->estimates[(y - soft.y) * soft.width + x - soft.x].subject[c]);
         }
     }
 }
@@ -151,7 +160,7 @@ avo_image *mask_matte(const avo_image *photo, const avo_image *alpha)
 {
     const size_t side = TILE + WIDE + NARROW;
     g_autofree void *table = g_new(double, side *side *SUMS);
-    g_autofree colours *estimates = g_new0(colours, side * side);
+    g_autofree colours *estimates = g_new(colours, side * side);
     fusion f = {.photo = photo, .alpha = alpha, .table = table, .estimates = estimates};
     avo_image *cutout = avo_image_new(photo->width, photo->height, 4);
     for (int y = 0; y < photo->height; y += TILE) {

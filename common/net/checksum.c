@@ -1,6 +1,7 @@
 /* The checksums that publishers give for their files. */
 #include "common/net/download.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>

@@ -17,6 +17,11 @@ static const nn_classifier_spec sasp = {.backbone = &nn_resnet50,
                                         .norm = NN_HEAD_NORM_BEFORE_RELU,
                                         .dropout = 0.3F,
                                         .classes = 200};
+static const nn_classifier_spec tuned = {.backbone = &nn_efficientnetv2_b0,
+                                         .drop_connect = 0.2F,
+                                         .pool = NN_POOL_MAX,
+                                         .dropout = 0.2F,
+                                         .classes = 525};
 static const nn_classifier_spec efficientnet = {.backbone = &nn_efficientnetv2_b0, .classes = 525};
 static const nn_classifier_spec resnet18 = {.backbone = &nn_resnet18, .classes = 200};
 static const nn_classifier_spec resnet50 = {.backbone = &nn_resnet50, .classes = 200};
@@ -34,6 +39,7 @@ static const doctor_model models[] = {
     CLASSIFIER("infer ResNet-18", ALWAYS, 64, resnet18, NOTHING, ADAM),
     CLASSIFIER("infer SASP", FULL_ONLY, 64, sasp, NOTHING, ADAM),
     CLASSIFIER("train EfficientNetV2-B0, two-stage", ALWAYS, 32, two_stage, ALL_BUT_NORMS, ADAM),
+    CLASSIFIER("train EfficientNetV2-B0, tuned", FULL_ONLY, 8, tuned, LATE_LAYERS, ADAM),
     CLASSIFIER("train EfficientNetV2-B0, with norms", FULL_ONLY, 32, efficientnet, ALL, SGD),
     CLASSIFIER("train ResNet-18", ALWAYS, 64, resnet18, ALL, SGD),
     CLASSIFIER("train ResNet-50", FULL_ONLY, 256, resnet50, ALL, SGD),

@@ -47,7 +47,7 @@ static void load_plane(cpu_head *head, const cpu_call *call, const char **tokens
 
 static int block_count(const cpu_head *head)
 {
-    return cpu_round_up(head->keys, CPU_HEAD_QUERIES) / CPU_HEAD_QUERIES;
+    return cpu_divide_up(head->keys, CPU_HEAD_QUERIES);
 }
 
 static void attend_blocks(const cpu_call *call, const void *state, cpu_range items, int thread)

@@ -105,19 +105,17 @@ CPU_VECTORISED static void sum_pixels(const cpu_call *call, const void *centre, 
         CPU_BY_TYPE(type, sum_as, MASKED_DY, call, centre, pixels, totals);
 }
 
-static bool run_forward(G_GNUC_UNUSED const void *state, const cpu_call *call, G_GNUC_UNUSED avo_error *err)
+/* From the totals to the statistics, and to the gain and shift that follow the centre in the vectors. */
+static void settle_statistics(const cpu_call *call, G_GNUC_UNUSED const void *context, cpu_range own,
+                              G_GNUC_UNUSED int thread)
 {
-    const cpu_tensor *x = &call->in[0];
-    int channels = x->shape.c;
-    double count = (double)cpu_pixels(x);
+    int channels = call->in[0].shape.c;
+    double count = (double)cpu_pixels(&call->in[0]);
     const float *gamma = call->in[1].data, *beta = call->in[2].data;
     float *statistics = call->out[1].data, *running_mean = call->out[2].data,
           *running_variance = call->out[3].data;
     float *centre = vectors(call), *gain = centre + channels, *shift = gain + channels;
-    /* Sums about a value of the data keep the variance from cancelling away under a large mean. */
-    cpu_load(x->type, x->data, cpu_pixels(x) / 2 * channels, channels, centre);
-    cpu_parallel(call, cpu_pixels(x), sum_pixels, centre);
-    for (int c = 0; c < channels; c++) {
+    for (int c = (int)own.first; c < (int)own.end; c++) {
         double sum, squares;
         total(call, c, &sum, &squares);
         double mean = centre[c] + sum / count, variance = MAX(squares - sum * sum / count, 0) / count;
@@ -130,6 +128,17 @@ static bool run_forward(G_GNUC_UNUSED const void *state, const cpu_call *call, G
         running_mean[c] += call->op->norm.momentum * ((float)mean - running_mean[c]);
         running_variance[c] += call->op->norm.momentum * ((float)variance - running_variance[c]);
     }
+}
+
+static bool run_forward(G_GNUC_UNUSED const void *state, const cpu_call *call, G_GNUC_UNUSED avo_error *err)
+{
+    const cpu_tensor *x = &call->in[0];
+    int channels = x->shape.c;
+    float *centre = vectors(call), *gain = centre + channels, *shift = gain + channels;
+    /* Sums about a value of the data keep the variance from cancelling away under a large mean. */
+    cpu_load(x->type, x->data, cpu_pixels(x) / 2 * channels, channels, centre);
+    cpu_parallel(call, cpu_pixels(x), sum_pixels, centre);
+    cpu_parallel(call, channels, settle_statistics, NULL);
     nn_shape vector = {1, 1, 1, channels};
     cpu_combination apply = {
         {*x, {gain, NN_F32, vector}, {shift, NN_F32, vector}, call->in[NN_BATCH_NORM_ADDEND]},
@@ -165,17 +174,17 @@ CPU_VECTORISED static void write_gradient(const cpu_call *call, G_GNUC_UNUSED co
         CPU_BY_TYPE(call->in[0].type, write_gradient_as, MASKED_DY, call, pixels);
 }
 
-static bool run_backward(G_GNUC_UNUSED const void *state, const cpu_call *call, G_GNUC_UNUSED avo_error *err)
+/* From the totals to the parameters' gradients, and to the three factors of dx in the vectors. */
+static void settle_gradients(const cpu_call *call, G_GNUC_UNUSED const void *context, cpu_range own,
+                             G_GNUC_UNUSED int thread)
 {
     int channels = call->in[0].shape.c;
-    g_assert(call->in[GRAD_DY].type == call->in[GRAD_X].type);
     size_t pixels = cpu_pixels(&call->in[0]);
     const float *gamma = call->in[GRAD_GAMMA].data, *mean = call->in[GRAD_STATISTICS].data,
                 *rstd = mean + channels;
     float *dgamma = call->out[1].data, *dbeta = call->out[2].data;
     float *of_dy = vectors(call), *of_x = of_dy + channels, *constant = of_x + channels;
-    cpu_parallel(call, pixels, sum_pixels, mean);
-    for (int c = 0; c < channels; c++) {
+    for (int c = (int)own.first; c < (int)own.end; c++) {
         double sum, product;
         total(call, c, &sum, &product);
         dgamma[c] += (float)(product * rstd[c]);
@@ -184,6 +193,14 @@ static bool run_backward(G_GNUC_UNUSED const void *state, const cpu_call *call, 
         of_x[c] = (float)(-product / (double)pixels * rstd[c] * rstd[c] * of_dy[c]);
         constant[c] = (float)(-sum / (double)pixels * of_dy[c]);
     }
+}
+
+static bool run_backward(G_GNUC_UNUSED const void *state, const cpu_call *call, G_GNUC_UNUSED avo_error *err)
+{
+    g_assert(call->in[GRAD_DY].type == call->in[GRAD_X].type);
+    size_t pixels = cpu_pixels(&call->in[0]);
+    cpu_parallel(call, pixels, sum_pixels, call->in[GRAD_STATISTICS].data);
+    cpu_parallel(call, call->in[0].shape.c, settle_gradients, NULL);
     cpu_parallel(call, pixels, write_gradient, NULL);
     return true;
 }

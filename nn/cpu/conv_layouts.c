@@ -1,5 +1,7 @@
 #include "nn/cpu/conv_layouts.h"
 
+#include "nn/cpu/patches.h"
+
 static cpu_layout *image_layout(const cpu_setup *setup, nn_tensor t)
 {
     nn_shape s = nn_shape_of(setup->graph, t);
@@ -29,7 +31,7 @@ cpu_conv_layouts cpu_conv_layouts_of(const cpu_setup *setup, nn_tensor x, nn_ten
     nn_shape in = nn_shape_of(setup->graph, x), out = nn_shape_of(setup->graph, y);
     int64_t row = (int64_t)w.width * in.c;
     cpu_conv_layouts l = {
-        .matrix = w.height == 1 && w.width == 1 && w.stride == 1 && !w.depthwise,
+        .matrix = cpu_window_is_point(w) && !w.depthwise,
         .strides = {w.stride, w.stride},
         .before = {w.top, w.left},
         .after = {MAX((out.h - 1) * w.stride + w.height - in.h - w.top, 0),

@@ -1,5 +1,5 @@
-/* The gradient of a convolution's weights. oneDNN overwrites its result, so that lands in scratch space and
- * is scaled into the sum from there. */
+/* The gradient of a convolution's weights by oneDNN, where no kernel of ours suits. It overwrites its result,
+ * so that lands in scratch space and is scaled into the sum from there. */
 #include "nn/cpu/conv_layouts.h"
 
 typedef struct {

@@ -4,7 +4,7 @@
 
 enum {
     PIXELS = 16 * CPU_TILE_ROWS,
-    PANEL = 64 /* channels that are sampled, or outputs that are summed, together */
+    PANEL = CPU_PANEL /* channels that are sampled, or outputs that are summed, together */
 };
 
 typedef struct {

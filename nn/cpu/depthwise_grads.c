@@ -118,7 +118,7 @@ CPU_VECTORISED static void gather_pixels(const cpu_call *call, G_GNUC_UNUSED con
 static bool run(G_GNUC_UNUSED const void *state, const cpu_call *call, G_GNUC_UNUSED avo_error *err)
 {
     if (call->op->kind == NN_OP_CONV_WEIGHT_GRAD)
-        cpu_parallel(call, (call->in[0].shape.c + BLOCK - 1) / BLOCK, sum_blocks, NULL);
+        cpu_parallel(call, cpu_divide_up(call->in[0].shape.c, BLOCK), sum_blocks, NULL);
     else
         cpu_parallel(call, cpu_pixels(&call->out[0]), gather_pixels, NULL);
     return true;

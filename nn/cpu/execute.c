@@ -121,8 +121,7 @@ static bool run_lane(void *context, int64_t lane, G_GNUC_UNUSED int thread, avo_
 
 static bool run_sliced(pass *p, avo_error *err)
 {
-    int slices = (p->step->rows + p->stretch->rows - 1) / p->stretch->rows,
-        threads = p->plan->device->threads;
+    int slices = cpu_divide_up(p->step->rows, p->stretch->rows), threads = p->plan->device->threads;
     bool sums = false;
     for (int i = p->stretch->first; i < p->stretch->end; i++)
         sums |= is_lane_sum(p->plan, i);

@@ -63,6 +63,16 @@ enum {
     CPU_CONV_PACKED = 1U << NN_CONV_WEIGHT | 1U << NN_CONV_SCALE
 };
 
+AVO_INLINE int cpu_divide_up(int value, int divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
+AVO_INLINE int cpu_round_up(int value, int multiple)
+{
+    return cpu_divide_up(value, multiple) * multiple;
+}
+
 AVO_INLINE size_t cpu_aligned(size_t bytes)
 {
     return (bytes + 63) / 64 * 64;
@@ -162,7 +172,7 @@ AVO_INLINE int cpu_range_size(cpu_range range)
 /* True if threads that share `count` equal items are busy for at least four fifths of the time. */
 AVO_INLINE bool cpu_shares_evenly(int count, int threads)
 {
-    return count > 0 && 5 * count >= 4 * ((count + threads - 1) / threads * threads);
+    return count > 0 && 5 * count >= 4 * cpu_round_up(count, threads);
 }
 
 /* The output places along one axis from which tap `tap` of a window lands inside the input. */

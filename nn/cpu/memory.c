@@ -31,10 +31,8 @@ static void settle_temporary(cpu_plan *plan, nn_tensor t, nn_block *shared, nn_b
 static int rows_in_memory(const cpu_plan *plan)
 {
     int batch = plan->graph->batch, rows = batch;
-    for (int i = 0; i < (int)plan->stretches->len; i++) {
-        int slice = cpu_stretch_at(plan, i)->rows;
-        rows = MAX(rows, (batch + slice - 1) / slice * slice);
-    }
+    for (int i = 0; i < (int)plan->stretches->len; i++)
+        rows = MAX(rows, cpu_round_up(batch, cpu_stretch_at(plan, i)->rows));
     return rows;
 }
 

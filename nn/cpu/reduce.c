@@ -54,7 +54,7 @@ AVO_INLINE void sum_block(nn_type type, const cpu_call *call, size_t pixel, int 
 
 static int block_count(const cpu_call *call)
 {
-    return (call->out[0].shape.c + BLOCK - 1) / BLOCK;
+    return cpu_divide_up(call->out[0].shape.c, BLOCK);
 }
 
 CPU_VECTORISED static void reduce_range(const cpu_call *call, const void *context, cpu_range range,

@@ -27,11 +27,9 @@ static int slice_rows(int pixels, int batch, int threads)
     int rows = 1;
     while (rows * pixels < SLICE_PIXELS)
         rows *= 2;
-    for (; rows > 0 && rows * pixels >= FEWEST_PIXELS; rows /= 2) {
-        int round = rows * threads;
-        if (cpu_shares_evenly(batch, round))
+    for (; rows * pixels >= FEWEST_PIXELS; rows /= 2)
+        if (cpu_shares_evenly(batch, rows * threads))
             return rows;
-    }
     return 0;
 }
 

@@ -1,5 +1,5 @@
-/* Small matrix products on the calling thread, for kernels that keep their operands in cache. One window's
- * product takes less time than a call into oneDNN does.
+/* Small matrix products on the calling thread, for kernels that keep their operands in cache. One such
+ * product may take less time than a call into oneDNN does.
  *
  * Operands are made of 32-bit words. A word holds one f32, or two bf16 that are neighbours along the sum. */
 #pragma once
@@ -39,16 +39,6 @@ void cpu_tile_pack_rows(nn_type type, const void *rows, size_t stride, int count
 AVO_INLINE int cpu_tile_words(nn_type type, int elements)
 {
     return type == NN_F32 ? elements : (elements + 1) / 2;
-}
-
-AVO_INLINE int cpu_divide_up(int value, int divisor)
-{
-    return (value + divisor - 1) / divisor;
-}
-
-AVO_INLINE int cpu_round_up(int value, int multiple)
-{
-    return cpu_divide_up(value, multiple) * multiple;
 }
 
 /* A stride for rows of `words`: an odd number of cache lines, so that a column falls on all of a cache's

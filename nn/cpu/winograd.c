@@ -1,4 +1,4 @@
-/* Where Winograd's algorithm pays, and where its tiles lie. */
+/* Where a map's tiles lie, and whether they pay. */
 #include "nn/cpu/winograd.h"
 
 #include "nn/cpu/choices.h"

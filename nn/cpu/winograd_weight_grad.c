@@ -1,6 +1,7 @@
-/* The gradient of the weights by Winograd's algorithm. The threads transform a group of tiles of x and dy
- * together. Then each takes blocks of the gradient, a panel of channels each way: it sums over the group at
- * every point, and transforms back. */
+/* The gradient of the weights by Winograd's algorithm. It is cut into blocks, a panel of channels each way.
+ * For each group of tiles, a thread transforms the panels of x and dy that its own blocks need: that is
+ * cheaper than reading them from another core's cache. For each block it then sums over the group at every
+ * point, and transforms back. */
 #include "nn/cpu/winograd.h"
 
 typedef struct {
@@ -22,7 +23,9 @@ enum {
 typedef struct {
     const winograd *w;
     cpu_tiling tilings[2];
+    cpu_range panels[2]; /* those that this thread needs */
     cpu_range tiles;
+    uint32_t *scratch; /* this thread's */
 } group;
 
 static int tiles_in_word(const winograd *w)
@@ -35,17 +38,17 @@ static size_t factor_plane(const winograd *w, int side)
     return cpu_spread_stride(w->depth * w->panel[side]);
 }
 
-/* Scratch space holds the factors of x, then of dy, as [panels][points][depth][panel]; then each thread's
- * products. In words. */
+/* A thread's scratch space holds the factors of x, then of dy, as [panels][points][depth][panel], and then
+ * the products. In words. */
 static size_t factor_offset(const winograd *w, int side, int panel)
 {
     size_t before = side == DY ? w->panels[X] * factor_plane(w, X) : 0;
     return w->scheme->points * (before + panel * factor_plane(w, side));
 }
 
-static size_t product_offset(const winograd *w, int thread)
+static size_t thread_words(const winograd *w)
 {
-    return factor_offset(w, DY, w->panels[DY]) + (size_t)thread * w->scheme->points * PRODUCT_PLANE;
+    return factor_offset(w, DY, w->panels[DY]) + (size_t)w->scheme->points * PRODUCT_PLANE;
 }
 
 static bool prepare(cpu_setup *setup, void **state, G_GNUC_UNUSED avo_error *err)
@@ -60,7 +63,7 @@ static bool prepare(cpu_setup *setup, void **state, G_GNUC_UNUSED avo_error *err
     }
     int tiles = cpu_winograd_tiles(w->scheme, setup->rows, nn_shape_of(setup->graph, setup->op->in[X]));
     w->depth = cpu_even_piece(cpu_tile_words(w->scheme->type, tiles), MOST_WORDS, 1);
-    setup->scratch_size = product_offset(w, setup->threads) * sizeof(uint32_t);
+    setup->scratch_size = setup->threads * thread_words(w) * sizeof(uint32_t);
     return true;
 }
 
@@ -75,10 +78,10 @@ static void transform_word(const group *g, const cpu_call *call, int side, cpu_r
     cpu_scattered pixels[2] = {0};
     for (int i = 0; i < cpu_range_size(tiles); i++)
         pixels[i] = cpu_tiling_find(&g->tilings[side], (int)tiles.first + i, room[i]);
-    for (int panel = 0; panel < w->panels[side]; panel++) {
+    for (int panel = (int)g->panels[side].first; panel < (int)g->panels[side].end; panel++) {
         cpu_range channels = cpu_piece(t->shape.c, w->panel[side], panel);
         size_t offset = channels.first * nn_type_size(t->type);
-        uint32_t *to = (uint32_t *)call->scratch + factor_offset(w, side, panel) + word * w->panel[side];
+        uint32_t *to = g->scratch + factor_offset(w, side, panel) + word * w->panel[side];
         if (t->type == NN_F32) {
             transform(cpu_scattered_from(pixels[0], offset), cpu_vectors_of(to, factor_plane(w, side)),
                       cpu_range_size(channels));
@@ -95,22 +98,19 @@ static void transform_word(const group *g, const cpu_call *call, int side, cpu_r
     }
 }
 
-static void transform_words(const cpu_call *call, const void *context, cpu_range words,
-                            G_GNUC_UNUSED int thread)
+static void transform_group(const group *g, const cpu_call *call)
 {
-    const group *g = context;
+    size_t step = tiles_in_word(g->w);
     for (int side = X; side <= DY; side++)
-        for (size_t word = words.first; word < words.end; word++) {
-            size_t first = g->tiles.first + word * tiles_in_word(g->w);
-            cpu_range tiles = {first, MIN(first + tiles_in_word(g->w), g->tiles.end)};
-            transform_word(g, call, side, tiles, (int)word);
-        }
+        for (size_t first = g->tiles.first, word = 0; first < g->tiles.end; first += step, word++)
+            transform_word(g, call, side, (cpu_range){first, MIN(first + step, g->tiles.end)}, (int)word);
 }
 
-static void sum_block(const group *g, const cpu_call *call, int x_panel, int dy_panel, float *products)
+static void sum_block(const group *g, const cpu_call *call, int x_panel, int dy_panel)
 {
     const winograd *w = g->w;
-    const uint32_t *scratch = call->scratch;
+    const uint32_t *scratch = g->scratch;
+    float *products = (float *)g->scratch + factor_offset(w, DY, w->panels[DY]);
     int channels = call->in[X].shape.c;
     cpu_range inputs = cpu_piece(channels, w->panel[X], x_panel);
     cpu_range outputs = cpu_piece(call->in[DY].shape.c, w->panel[DY], dy_panel);
@@ -137,27 +137,32 @@ static void sum_block(const group *g, const cpu_call *call, int x_panel, int dy_
     }
 }
 
-static void sum_blocks(const cpu_call *call, const void *context, cpu_range blocks, int thread)
+static void sum_blocks(const cpu_call *call, const void *state, cpu_range blocks, int thread)
 {
-    const group *g = context;
-    for (int i = (int)blocks.first; i < (int)blocks.end; i++)
-        sum_block(g, call, i % g->w->panels[X], i / g->w->panels[X],
-                  (float *)call->scratch + product_offset(g->w, thread));
+    const winograd *w = state;
+    size_t across = w->panels[X];
+    group g = {.w = w, .scratch = (uint32_t *)call->scratch + thread * thread_words(w)};
+    g.panels[DY] = (cpu_range){blocks.first / across, (blocks.end + across - 1) / across};
+    size_t skipped = g.panels[DY].first * across;
+    g.panels[X] = cpu_range_size(g.panels[DY]) > 1
+                      ? (cpu_range){0, across}
+                      : (cpu_range){blocks.first - skipped, blocks.end - skipped};
+    cpu_tiling_init(&g.tilings[X], w->scheme, &call->in[X], w->scheme->patch, NULL);
+    cpu_tiling_init(&g.tilings[DY], w->scheme, &call->in[DY], w->scheme->tile, NULL);
+    int tiles = cpu_winograd_tiles(w->scheme, call->in[X].shape.n, call->in[X].shape);
+    int size = w->depth * tiles_in_word(w);
+    for (int i = 0; i * size < tiles && blocks.first < blocks.end; i++) {
+        g.tiles = cpu_piece(tiles, size, i);
+        transform_group(&g, call);
+        for (size_t block = blocks.first; block < blocks.end; block++)
+            sum_block(&g, call, (int)(block % across), (int)(block / across));
+    }
 }
 
 static bool run(const void *state, const cpu_call *call, G_GNUC_UNUSED avo_error *err)
 {
     const winograd *w = state;
-    int tiles = cpu_winograd_tiles(w->scheme, call->in[X].shape.n, call->in[X].shape);
-    int size = w->depth * tiles_in_word(w);
-    group g = {.w = w};
-    cpu_tiling_init(&g.tilings[X], w->scheme, &call->in[X], w->scheme->patch, NULL);
-    cpu_tiling_init(&g.tilings[DY], w->scheme, &call->in[DY], w->scheme->tile, NULL);
-    for (int i = 0; i * size < tiles; i++) {
-        g.tiles = cpu_piece(tiles, size, i);
-        cpu_parallel(call, cpu_tile_words(w->scheme->type, cpu_range_size(g.tiles)), transform_words, &g);
-        cpu_parallel(call, (size_t)w->panels[X] * w->panels[DY], sum_blocks, &g);
-    }
+    cpu_parallel(call, (size_t)w->panels[X] * w->panels[DY], sum_blocks, w);
     return true;
 }
 

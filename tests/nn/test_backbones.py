@@ -112,7 +112,7 @@ def test_a_batch_that_ends_in_a_short_slice(tmp_path):
     check_gradients("efficientnetv2-b0", tmp_path, threads=1, rows=7)
 
 
-@pytest.mark.parametrize(("batch", "threads"), [(4, 2), pytest.param(3, 4, marks=slow)])
+@pytest.mark.parametrize(("batch", "threads"), [(4, 2), (4, 3), pytest.param(3, 4, marks=slow)])
 def test_maps_large_enough_for_winograd(batch, threads, tmp_path):
     check_gradients(
         "efficientnetv2-b0", tmp_path, "--batch", batch, threads=threads, rows=3, height=150, width=106
@@ -174,6 +174,20 @@ def test_bf16_is_about_as_close_to_f32_as_pytorchs_own(backbone, tmp_path):
     exact = gradient(p.grad for p in pair.trained.values())
     assert distance(first["logits"][:3], pair.logits) < 2.5 * distance(rough_logits, pair.logits)
     assert distance(gradient(first[name] for name in pair.trained), exact) < 2.5 * distance(rough, exact)
+
+
+@needs_bf16
+@pytest.mark.parametrize("threads", [1, pytest.param(2, marks=slow)])
+def test_each_bf16_gradient_is_about_as_close_on_maps_of_odd_sizes(threads, tmp_path):
+    """Winograd's tiles cross the edges, and their count is odd, so the last has no partner in its word."""
+    pair = Pair("resnet18", tmp_path, rows=3, height=70, width=102)
+    first, _ = pair.ours(precision="bf16", threads=threads)
+    with torch.autocast("cpu", torch.bfloat16):
+        pair.backward()
+    rough = {name: p.grad for name, p in pair.trained.items()}
+    pair.backward()
+    for name, p in pair.trained.items():
+        assert distance(first[name], p.grad) < 2.5 * distance(rough[name], p.grad), name
 
 
 @slow

@@ -10,6 +10,7 @@
 #include <jerror.h>
 
 #include "common/image/codec.h"
+#include "common/image/huffman.h"
 
 enum {
     MAX_SCANS = 500, /* real files have about ten; thousands take minutes to decode */
@@ -30,6 +31,7 @@ typedef struct {
     struct jpeg_decompress_struct jpeg;
     struct jpeg_progress_mgr progress;
     trap trap;
+    avo_huffman *huffman;
     avo_image *image;
     JOCTET *profile;
     unsigned profile_size;
@@ -111,7 +113,7 @@ static void point_at_rows(const avo_image *image, int top, JSAMPROW rows[ROWS_AT
         rows[i] = image->pixels + (size_t)MIN(top + i, image->height - 1) * image->width * image->channels;
 }
 
-static bool read_pixels(reader *r, int shrink)
+static bool read_pixels(reader *r, int shrink, bool quickly)
 {
     j_decompress_ptr jpeg = &r->jpeg;
     if (setjmp(r->trap.escape))
@@ -125,8 +127,9 @@ static bool read_pixels(reader *r, int shrink)
     while (jpeg->scale_denom < 8 && 2 * (int)jpeg->scale_denom <= shrink)
         jpeg->scale_denom *= 2;
     jpeg_start_decompress(jpeg);
+    r->huffman = quickly ? avo_huffman_install(jpeg) : NULL;
     r->image = avo_image_new((int)jpeg->output_width, (int)jpeg->output_height, jpeg->output_components);
-    while (jpeg->output_scanline < jpeg->output_height) {
+    while (jpeg->output_scanline < jpeg->output_height && !avo_huffman_gave_up(r->huffman)) {
         JSAMPROW rows[ROWS_AT_ONCE];
         point_at_rows(r->image, (int)jpeg->output_scanline, rows);
         jpeg_read_scanlines(jpeg, rows, ROWS_AT_ONCE);
@@ -134,20 +137,31 @@ static bool read_pixels(reader *r, int shrink)
     return true;
 }
 
-static avo_image *decode(const avo_encoded *file, G_GNUC_UNUSED bool keep_alpha, int shrink, GBytes **profile,
-                         avo_error *err)
+static avo_image *read_file(const avo_encoded *file, int shrink, bool quickly, GBytes **profile,
+                            avo_error *err)
 {
     reader r = {0};
-    bool ok = read_header(&r, file, err) && read_pixels(&r, shrink);
+    bool ok = read_header(&r, file, err) && read_pixels(&r, shrink, quickly);
     jpeg_destroy_decompress(&r.jpeg);
+    g_autofree avo_huffman *huffman = r.huffman;
     g_autoptr(avo_image) image = r.image;
     g_autoptr(GBytes) embedded = r.profile ? g_bytes_new_take(r.profile, r.profile_size) : NULL;
+    if (avo_huffman_gave_up(huffman)) {
+        g_clear_pointer(&image, avo_image_free);
+        return read_file(file, shrink, false, profile, err);
+    }
     if (!ok)
         return NULL;
     if (image->channels == 4)
         return avo_colour_from_cmyk(image, embedded);
     *profile = g_steal_pointer(&embedded);
     return g_steal_pointer(&image);
+}
+
+static avo_image *decode(const avo_encoded *file, G_GNUC_UNUSED bool keep_alpha, int shrink, GBytes **profile,
+                         avo_error *err)
+{
+    return read_file(file, shrink, true, profile, err);
 }
 
 const avo_codec avo_codec_jpeg = {probe, decode};

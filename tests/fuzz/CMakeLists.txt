@@ -19,6 +19,7 @@ endfunction()
 
 harness(index avocet_ingest)
 harness(bmp avocet_image)
+harness(jpeg "avocet_image;PkgConfig::JPEG")
 harness(set avocet_shards)
 harness(safetensors avocet_nn)
 harness(manifest avocet_pipelines ${PROJECT_SOURCE_DIR}/pipelines/*.yaml)

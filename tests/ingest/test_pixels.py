@@ -3,6 +3,7 @@
 import io
 import shutil
 import struct
+from itertools import product
 
 import numpy as np
 import pytest
@@ -99,6 +100,24 @@ def test_a_photo_of_the_stored_size_keeps_its_pixels(tmp_path):
     assert np.array_equal(rows["1.jpg"]["images"], upright(files["1.jpg"]))
     assert rows["1.jpg"]["group"] == rows["1.png"]["group"] != rows["2.jpg"]["group"]
     assert rows["1.jpg"]["file_hash"] != rows["1.png"]["file_hash"]
+
+
+def test_jpegs_decode_exactly_as_in_libjpeg(tmp_path):
+    """Noise at quality 100 has the longest codes and values, and a smooth photo the longest runs of zeros."""
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 2, (43, 43, 3), np.uint8) * 255)
+    forms = product(
+        [noise, noise.convert("L"), photo(0, 43, 43)], [5, 75, 100], [0, 1, 2], [False, True], [0, 1, 5]
+    )
+    files = {
+        f"{i}.jpg": encode(
+            image, quality=quality, subsampling=sampling, optimize=fitted, restart_marker_blocks=gap
+        )
+        for i, (image, quality, sampling, fitted, gap) in enumerate(forms)
+    }
+    assert b"\xff\xd7" in files["1.jpg"]
+    files["padded.jpg"] = files["1.jpg"].replace(b"\xff\xd3", b"\xff\xff\xd3")  # left to libjpeg halfway
+    for name, row in stored(tmp_path, files, size=43).items():
+        assert np.array_equal(row["images"], upright(files[name])), name
 
 
 def test_large_photos_are_reduced_as_they_are_read(tmp_path):

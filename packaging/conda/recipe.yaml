@@ -46,12 +46,14 @@ requirements:
     - liblzma-devel
   run:
     - libgomp
+    - protobuf-c
     - onednn * omp*
 
 tests:
   - script:
       - avocet synth -o synthetic.zip --classes 2 --train 2 --valid 1 --test 1
       - avocet run regimes ingest data=synthetic.zip
+      - avocet export --version
 
 about:
   summary: From image archives to a comparison of augmentation regimes, without Python

@@ -42,5 +42,6 @@ export PATH=$prefix/bin:/usr/bin:/bin AVOCET_CACHE=$scratch/cache
 tiny=(size=32 epochs=1 resolution=56)
 avocet run demo classes=2 photos=3 "${tiny[@]}" | grep '^hybrid'
 avocet run regimes data=work/demo/synthetic.zip masker=quick seeds=1 "${tiny[@]}" | grep '^hybrid'
+avocet export work/regimes/runs/none-0 -o model.onnx
 grep --quiet SYNOPSIS "$prefix/share/man/man1/avocet-run.1"
 echo "avocet, installed from its $1, runs without its checkout"

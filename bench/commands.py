@@ -199,7 +199,7 @@ COMMANDS: dict[str, Callable[[Case], Timing]] = {
 
 
 def pace(rate: float) -> str:
-    return f"{rate:,.0f}/s" if rate >= 20 else f"{1 / rate:.2f} s"
+    return f"{rate:,.0f}/s" if rate >= 15 else f"{1 / rate:.2f} s"
 
 
 def main() -> None:

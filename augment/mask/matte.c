@@ -160,7 +160,7 @@ avo_image *mask_matte(const avo_image *photo, const avo_image *alpha)
 {
     const size_t side = TILE + WIDE + NARROW;
     g_autofree void *table = g_new(double, side *side *SUMS);
-    g_autofree colours *estimates = g_new(colours, side * side);
+    g_autofree colours *estimates = g_new0(colours, side * side);
     fusion f = {.photo = photo, .alpha = alpha, .table = table, .estimates = estimates};
     avo_image *cutout = avo_image_new(photo->width, photo->height, 4);
     for (int y = 0; y < photo->height; y += TILE) {

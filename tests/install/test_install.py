@@ -42,8 +42,8 @@ def test_the_conda_recipe_follows_the_build():
     recipe = yaml.safe_load((ROOT / "packaging/conda/recipe.yaml").read_text())
     assert avocet("--version").stdout.split()[1] == recipe["package"]["version"]
     listed = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    tools = re.compile("gcc|gxx|sysroot|cmocka")
+    tools = re.compile("gcc|gxx|sysroot|cmocka")  # there, gcc brings libgomp
     requirements = recipe["requirements"]["build"][2:] + recipe["requirements"]["host"]
-    assert {re.sub("[ =]", "", package) for package in requirements} == {
+    assert {re.sub("[ =]", "", package) for package in requirements if package != "libgomp"} == {
         package.replace("=", "") for package in listed if not tools.match(package)
     }

@@ -24,6 +24,7 @@ const augment_setting train_recipe_keys[] = {
     {KEY(dropout, AUGMENT_REAL), .max = 0.95},
     {KEY(drop_connect, AUGMENT_REAL), .max = 0.95},
     {KEY(size, AUGMENT_INTEGER), .max = AVO_SET_MAX_SIZE},
+    {KEY(max_size, AUGMENT_INTEGER), .max = AVO_SET_MAX_SIZE},
     {KEY(crop, AUGMENT_REAL), .min = 0.1, .max = 1},
     {KEY(enlarge, AUGMENT_REAL), .min = 1, .max = 2},
     {KEY(min_area, AUGMENT_REAL), .min = 0.01, .max = 1},

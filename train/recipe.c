@@ -25,7 +25,8 @@ bool train_recipe_framing(const train_recipe *recipe, const avo_set *set, augmen
     int photo = set->header.size, multiple = recipe->spec.backbone->size_multiple;
     double reach = recipe->crop * recipe->enlarge;
     int largest = MIN(AVO_SET_MAX_SIZE, (int)round(photo * reach));
-    int input = recipe->size ? recipe->size : MAX(multiple, largest / multiple * multiple);
+    int fitting = recipe->max_size ? MIN(largest, recipe->max_size) : largest;
+    int input = recipe->size ? recipe->size : MAX(multiple, fitting / multiple * multiple);
     if (input > largest) {
         int needed = (int)ceil(input / reach);
         return avo_fail(

@@ -33,7 +33,7 @@ typedef struct {
     int head_norm; /* nn_head_norm */
     double dropout, drop_connect;
 
-    int size;
+    int size, max_size;
     double crop, enlarge, min_area, rotation, erase;
     bool mirror, test_mirror;
 

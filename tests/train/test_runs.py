@@ -189,6 +189,13 @@ def test_probe_learns_and_another_runs_backbone_can_start_a_run(plain, tmp_path)
     assert contents(tmp_path / "again")["history.csv"] == contents(run)["history.csv"]
 
 
+@pytest.mark.parametrize(("cap", "side"), [(40, 40), (352, 50)])
+def test_max_size_caps_an_enlarged_input(plain, tmp_path, cap, side):
+    keys = {"backbone": "resnet18", "trains": "head", "epochs": 1, "max_size": cap}
+    train(plain, tmp_path / "run", "--recipe", "tuned", keys=keys)
+    assert read_record(tmp_path / "run")["recipe"]["size"] == side
+
+
 def test_divergence_is_an_error_that_leaves_nothing(plain, tmp_path):
     keys = HEAD_ONLY | {
         "optimiser": "sgd",

@@ -61,8 +61,6 @@ static nn_tensor holder(const nn_graph *g, const nn_parameter *parameter, nn_asp
 {
     if (aspect == NN_GRADIENTS)
         return parameter->gradient;
-    if (aspect == NN_AVERAGES && parameter->average)
-        return parameter->average;
     return nn_info(g, parameter->tensor)->role == NN_STATE ? parameter->tensor : 0;
 }
 
@@ -77,39 +75,6 @@ bool nn_program_store(nn_program *program, nn_aspect aspect, nn_weights *weights
         if (!nn_program_read(program, t, values, err))
             return false;
         nn_parameter_put(g, nn_parameter_at(g, i), values, weights);
-    }
-    return true;
-}
-
-/* Names a tensor that holds state of its own; NULL for any other. */
-static char *state_name(const nn_graph *g, nn_tensor t, nn_dims *dims)
-{
-    const nn_tensor_info *info = nn_info(g, t);
-    *dims = (nn_dims){1, {(int)nn_shape_size(info->shape)}};
-    return info->role == NN_STATE && !info->base ? g_strdup_printf("state.%d", t) : NULL;
-}
-
-bool nn_program_save_state(nn_program *program, nn_weights *state, avo_error *err)
-{
-    for (nn_tensor t = 1; t < (nn_tensor)program->graph->tensors->len; t++) {
-        nn_dims dims;
-        g_autofree char *name = state_name(program->graph, t, &dims);
-        if (name && !nn_program_read(program, t, nn_weights_put(state, name, dims), err))
-            return false;
-    }
-    return true;
-}
-
-bool nn_program_restore_state(nn_program *program, const nn_weights *state, avo_error *err)
-{
-    for (nn_tensor t = 1; t < (nn_tensor)program->graph->tensors->len; t++) {
-        nn_dims dims;
-        g_autofree char *name = state_name(program->graph, t, &dims);
-        if (!name)
-            continue;
-        g_autofree float *values = g_new(float, nn_dims_size(dims));
-        if (!nn_weights_read(state, name, dims, values, err) || !nn_program_write(program, t, values, err))
-            return false;
     }
     return true;
 }

@@ -17,16 +17,10 @@ AVO_CHECKED bool nn_program_load(nn_program *program, const nn_weights *weights,
 
 typedef enum {
     NN_VALUES,    /* trained parameters and running statistics */
-    NN_AVERAGES,  /* the same, but trained parameters by their moving averages */
     NN_GRADIENTS, /* the gradients summed since the last update */
 } nn_aspect;
 /* Puts what training changes into `weights`, under the stored names and layouts. */
 AVO_CHECKED bool nn_program_store(nn_program *program, nn_aspect aspect, nn_weights *weights, avo_error *err);
-
-/* All state (parameters, moments, totals), as tensors named "state.*": enough to resume the same graph
- * exactly. */
-AVO_CHECKED bool nn_program_save_state(nn_program *program, nn_weights *state, avo_error *err);
-AVO_CHECKED bool nn_program_restore_state(nn_program *program, const nn_weights *state, avo_error *err);
 
 /* Whole tensors, with all of the graph's rows. Host data is f32 for every float type. */
 AVO_CHECKED bool nn_program_write(nn_program *program, nn_tensor t, const void *data, avo_error *err);

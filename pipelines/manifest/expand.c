@@ -119,7 +119,7 @@ static bool add_range(pipe_scope *scope, const avo_yaml *range, const pipe_bindi
                       avo_error *err)
 {
     int count = 0, from = 0;
-    if (!pipe_expand_number(scope, range, "count", bound, 0, &count, err) ||
+    if (!pipe_expand_number(scope, range, "count", bound, 1, &count, err) ||
         !pipe_expand_number(scope, range, "from", bound, 0, &from, err) ||
         !pipe_scope_spend(scope, (size_t)count * STRING_OVERHEAD, range, err))
         return false;

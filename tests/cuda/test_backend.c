@@ -14,6 +14,7 @@
 #include "nn/layers.h"
 #include "nn/training.h"
 #include "tests/cuda/doubles/doubles.h"
+#include "tests/nn/state.h"
 
 extern const nn_backend nn_cuda_backend;
 
@@ -189,8 +190,8 @@ static void an_overflow_in_f16_skips_the_update_and_lowers_the_scale(G_GNUC_UNUS
     /* The scale is part of the state: a resumed run goes on exactly, and does not overflow again. */
     g_autoptr(nn_weights) saved = nn_weights_new();
     learner resumed = start_learner(&device, BATCH, SIDE, 0);
-    assert_ok(nn_program_save_state(l.program, saved, &err) &&
-              nn_program_restore_state(resumed.program, saved, &err));
+    assert_ok(move_state(l.g, l.program, saved, false, &err) &&
+              move_state(resumed.g, resumed.program, saved, true, &err));
     learn(l, 7, overflows_at_first);
     learn(resumed, 7, overflows_at_first);
     g_autoptr(GBytes) direct = weights_of(l);

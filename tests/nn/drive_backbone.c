@@ -4,6 +4,7 @@
 #include "nn/models/backbone.h"
 #include "nn/program.h"
 #include "nn/training.h"
+#include "tests/nn/state.h"
 
 typedef struct {
     nn_device_options device;
@@ -64,10 +65,11 @@ static bool train(const settings *s, const network *net, int rows, const char *f
     float *logits =
         nn_weights_put(first, "logits", (nn_dims){2, {net->g->batch, nn_shape_of(net->g, net->logits).c}});
     nn_step step = {.rows = rows, .loss_weight = 1.0F / (float)rows, .learning_rate = (float)s->rate};
-    if (!nn_program_save_state(net->program, start, err) || !nn_program_run(net->program, step, NULL, err) ||
+    if (!move_state(net->g, net->program, start, false, err) ||
+        !nn_program_run(net->program, step, NULL, err) ||
         !nn_program_read(net->program, net->logits, logits, err) ||
         !nn_program_store(net->program, NN_GRADIENTS, first, err) ||
-        !nn_program_restore_state(net->program, start, err))
+        !move_state(net->g, net->program, start, true, err))
         return false;
     float *running = nn_weights_put(last, "totals", (nn_dims){2, {s->steps, NN_TOTALS}});
     step.update = true;

@@ -162,6 +162,7 @@ CALLS = {
     "data=x sedes=1": "did you mean 'seeds'",
     "data=x trian": "did you mean 'train'",
     "data=x seeds=two": "seeds must be a whole number",
+    "data=x seeds=0": "seeds must be a whole number from 1",
     "data=x work=": "work must name one folder",
     "data=": "add data=...",
     "data=x seed=1,1": "holds '1' twice",

@@ -7,6 +7,8 @@
 #include "nn/doctor/examine.h"
 
 typedef struct {
+    doctor_examination examination;
+    const char *pattern;
     bool json;
     json_t *document, *checks;
     int failures;
@@ -64,50 +66,49 @@ static void checked(const doctor_check *check, const doctor_outcome *outcome, vo
     json_array_append_new(r->checks, row);
 }
 
-static bool examine(doctor_examination *examination, const char *pattern, bool json, avo_error *err)
+static bool examine(void *context, G_GNUC_UNUSED const avo_arguments *arguments, avo_error *err)
 {
-    g_autoptr(GPtrArray) checks = doctor_checks(pattern, examination->quick);
+    report *r = context;
+    g_autoptr(GPtrArray) checks = doctor_checks(r->pattern, r->examination.quick);
     if (checks->len == 0)
         return avo_fail_call(
             err, "no check matches --only '%s'; the pattern must match a whole name, as 'op conv*' does",
-            pattern);
+            r->pattern);
     g_autoptr(json_t) document = json_object();
     g_autoptr(json_t) rows = json_array();
-    report r = {json, document, rows, 0};
-    examination->context = &r;
-    if (!doctor_examine(examination, checks, err))
+    r->document = document;
+    r->checks = rows;
+    if (!doctor_examine(&r->examination, checks, err))
         return false;
     json_object_set(document, "checks", rows);
-    if (json)
+    if (r->json)
         avo_json_print(document);
     else if (json_array_size(rows) == 0)
         puts("\nThe CPU in f32 is the reference for every check, so there is nothing to compare.");
-    else if (r.failures == 0)
+    else if (r->failures == 0)
         printf("\nAll %u checks passed.\n", checks->len);
-    return r.failures == 0 || avo_fail(err,
-                                       "%d of %u checks failed; do not trust this device at this precision. "
-                                       "docs/gpu.md says what to try",
-                                       r.failures, checks->len);
+    return r->failures == 0 || avo_fail(err,
+                                        "%d of %u checks failed; do not trust this device at this precision. "
+                                        "docs/gpu.md says what to try",
+                                        r->failures, checks->len);
 }
 
 int main(int argc, char **argv)
 {
-    doctor_examination examination = {.opened = opened, .checked = checked};
-    const char *pattern = "*";
-    bool json = false;
+    report r = {.examination = {.opened = opened, .checked = checked, .context = &r}, .pattern = "*"};
     avo_option device_options[NN_DEVICE_OPTION_ROWS];
-    nn_device_option_table(&examination.device, device_options);
+    nn_device_option_table(&r.examination.device, device_options);
     const avo_option options[] = {
         {.name = "only",
          .type = AVO_TEXT,
-         .value = &pattern,
+         .value = &r.pattern,
          .placeholder = "PATTERN",
          .help = "the checks whose names match, such as 'op conv*'"},
         {.name = "quick",
          .type = AVO_FLAG,
-         .value = &examination.quick,
+         .value = &r.examination.quick,
          .help = "tiny sizes and three steps, as for compute-sanitizer"},
-        avo_option_json(&json),
+        avo_option_json(&r.json),
         {0},
     };
     const avo_command command = {
@@ -120,10 +121,5 @@ int main(int argc, char **argv)
         .example = "avocet doctor --device cuda",
         .options = {options, device_options},
     };
-    avo_arguments arguments;
-    int status;
-    if (!avo_command_parse(&command, argc, argv, &arguments, &status))
-        return status;
-    avo_error err = {0};
-    return avo_command_finish(&command, examine(&examination, pattern, json, &err), &err);
+    return avo_command_run(&command, argc, argv, examine, &r);
 }

@@ -7,5 +7,5 @@
 /* Each harness defines it; libFuzzer or replay.c calls it. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* The path of a file in memory that holds these bytes until the next call. */
+/* The path of a file that holds these bytes until the next call. */
 const char *fuzz_file(const void *data, size_t size);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds avocet, installs the peers, and times each row beside them: bench/run.sh [--avx2] [ROW...] [--help]
-# `bench/run.sh commands` times the commands that have no row.
+# `bench/run.sh commands` times the commands that have no row, and `bench/run.sh sets` ingest and the shards tools.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,5 +15,7 @@ cd "$(dirname "$0")/.."
 ) >/dev/null
 [ -d build/bench-env ] || build/test-env/bin/python -m venv --system-site-packages build/bench-env
 build/bench-env/bin/pip install --quiet --no-warn-conflicts -r bench/requirements.txt
-[ "${1:-}" != commands ] || exec build/bench-env/bin/python -m bench.commands "${@:2}"
-exec build/bench-env/bin/python -m bench.speed "$@"
+case ${1:-} in
+commands | sets) exec build/bench-env/bin/python -m "bench.$1" "${@:2}" ;;
+*) exec build/bench-env/bin/python -m bench.speed "$@" ;;
+esac

@@ -80,7 +80,8 @@ class Bench:
     def peer(self, name: str, *words: object, keep_memory: bool = True) -> Run:
         """PyTorch is faster if malloc keeps what it frees, though it may then take more memory. With Debian
         12's compiler, torch.compile silently makes scalar code."""
-        settings = {"CXX": str(self.build / "env" / "bin" / "g++")}
+        tools = self.build / "env" / "bin"
+        settings = {"CXX": str(tools / "g++"), "PATH": f"{os.environ['PATH']}:{tools}"}
         if keep_memory:
             settings |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
         command = (sys.executable, "-m", f"bench.peers.{name}", *words, "--threads", self.threads)

@@ -89,7 +89,9 @@ static bool lock_partial(avo_output *output, avo_error *err)
     if (!avo_folder_make(output->partial, err))
         return false;
     g_autofree char *path = avo_output_path(output, AVO_OUTPUT_MARKER);
-    if (access(path, F_OK) != 0 && !check_replaceable(output, output->partial, err))
+    /* A writer makes its marker first. So if one has come since, what the check found is a writer's. */
+    if (access(path, F_OK) != 0 && !check_replaceable(output, output->partial, err) &&
+        access(path, F_OK) != 0)
         return false;
     int marker = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (marker < 0)

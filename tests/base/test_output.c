@@ -73,6 +73,38 @@ static void a_second_writer_is_refused(G_GNUC_UNUSED void **state)
     assert_true(avo_output_commit(first, &err) && exists("out/work"));
 }
 
+typedef struct {
+    gint *waiting;
+    avo_output *output;
+    avo_error err;
+} racer;
+
+static void *race(void *data)
+{
+    racer *r = data;
+    g_autoptr(json_t) identity = json_integer(1);
+    g_atomic_int_add(r->waiting, -1);
+    while (g_atomic_int_get(r->waiting) > 0)
+        g_thread_yield();
+    r->output = avo_output_open("out", "train", identity, &r->err);
+    return NULL;
+}
+
+static void the_loser_of_a_race_is_told_of_the_winner(G_GNUC_UNUSED void **state)
+{
+    for (int round = 0; round < 500; round++) {
+        gint waiting = 2;
+        racer first = {.waiting = &waiting}, second = {.waiting = &waiting};
+        GThread *other = g_thread_new("second", race, &second);
+        race(&first);
+        g_thread_join(other);
+        assert_true(!first.output != !second.output);
+        assert_contains(first.output ? second.err.message : first.err.message, "another process");
+        avo_output_close(first.output);
+        avo_output_close(second.output);
+    }
+}
+
 static void what_others_wrote_is_never_touched(G_GNUC_UNUSED void **state)
 {
     finish_with("noted", "model");
@@ -128,10 +160,14 @@ static void relative_paths_lead_there(G_GNUC_UNUSED void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        IN_SCRATCH(a_finished_folder_is_replaced_whole), IN_SCRATCH(only_the_same_identity_resumes),
-        IN_SCRATCH(a_second_writer_is_refused),          IN_SCRATCH(what_others_wrote_is_never_touched),
-        IN_SCRATCH(nothing_unfinished_is_left),          IN_SCRATCH(removal_does_not_follow_links),
+        IN_SCRATCH(a_finished_folder_is_replaced_whole),
+        IN_SCRATCH(only_the_same_identity_resumes),
+        IN_SCRATCH(a_second_writer_is_refused),
+        IN_SCRATCH(what_others_wrote_is_never_touched),
+        IN_SCRATCH(nothing_unfinished_is_left),
+        IN_SCRATCH(removal_does_not_follow_links),
         IN_SCRATCH(relative_paths_lead_there),
+        IN_SCRATCH(the_loser_of_a_race_is_told_of_the_winner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
